@@ -1,0 +1,33 @@
+"""Failures that users can mend. Each message says where, what and how, and holds no secret and no cell value."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class RowbellError(Exception):
+    """Shown to users as it is, without a traceback."""
+
+
+class UsageError(RowbellError):
+    """Bad usage or configuration: exit code 2."""
+
+
+class MeasureError(RowbellError):
+    """A number could not be measured: the outcome `error`, and exit code 3."""
+
+
+class TableError(MeasureError):
+    """A whole table cannot be read."""
+
+
+class SourceError(MeasureError):
+    """A whole source cannot be reached."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown word: the nearest known one, or else a few of them."""
+    words = {str(name).lower(): str(name) for name in known}
+    if nearest := get_close_matches(word.lower(), words, n=1):
+        return f" Did you mean '{words[nearest[0]]}'?"
+    listed = list(words.values())
+    return f" Choose from: {', '.join(listed[:25])}{', ...' if len(listed) > 25 else ''}." if listed else ""
