@@ -4,7 +4,6 @@
 """
 
 import argparse
-import json
 import os
 import pwd
 import shutil
@@ -14,10 +13,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import wraps
 from glob import glob
-from http.client import HTTPConnection
 from pathlib import Path
 
 HOST = "127.0.0.1"
@@ -45,7 +43,7 @@ def unless_given(variable):
 @unless_given("ROWBELL_TEST_POSTGRES")
 def postgres():
     """`postgres` needs no password and every other role does. Text sorts by ICU, as on most real servers."""
-    initdb = find_program("initdb", *sorted(glob("/usr/lib/postgresql/*/bin"), reverse=True), part="postgres")
+    initdb = find_program(["initdb"], sorted(glob("/usr/lib/postgresql/*/bin"), reverse=True), part="postgres")
     programs = initdb.resolve().parent
     port = free_port()
     with scratch_folder() as folder:
@@ -65,7 +63,7 @@ def postgres():
 @unless_given("ROWBELL_TEST_MYSQL")
 def mysql():
     """MariaDB or MySQL, whichever is installed. `root` needs no password, and no time-zone tables are loaded."""
-    server = find_program("mysqld", "/usr/sbin", part="mysql")
+    server = find_program(["mariadbd", "mysqld"], ["/usr/sbin"], part="mysql")
     port = free_port()
     with scratch_folder() as folder:
         options = ["--no-defaults", f"--datadir={folder / 'data'}"]
@@ -85,7 +83,7 @@ def trino():
     """One node with a writable `memory` catalogue."""
     home = TRINO_PREFIX / "opt" / "trino-server"
     if not home.exists():
-        raise missing("Trino", part="trino")
+        raise missing("trino")
     port = free_port()
     # Trino accepts root, and `nobody` may be unable to read the repository that it is installed in.
     with scratch_folder(user=None) as folder:
@@ -103,7 +101,7 @@ def trino():
         command = [TRINO_PREFIX / "bin" / "java", "-Xmx2G", "-XX:+UseG1GC", "-XX:TieredStopAtLevel=1"]
         command += ["-Djdk.attach.allowAttachSelf=true", "-Duser.timezone=UTC", "-Dfile.encoding=UTF-8"]
         command += ["-Dconfig=etc/config.properties", "-cp", home / "lib" / "*", "io.trino.server.TrinoServer"]
-        with running(command, folder, lambda: trino_has_started(port), user=None):
+        with running(command, folder, lambda: trino_reads_a_table(port), user=None):
             yield f"trino://user@{HOST}:{port}/memory"
 
 
@@ -113,22 +111,30 @@ def mysql_greets(port):
     return False
 
 
-def trino_has_started(port):
-    with suppress(OSError, ValueError), closing(HTTPConnection(HOST, port, timeout=5)) as connection:
-        connection.request("GET", "/v1/info")
-        return not json.load(connection.getresponse())["starting"]
+def trino_reads_a_table(port):
+    """Trino says that it has started some seconds before it finds its own worker, so only a query tells."""
+    from trino import dbapi, exceptions
+
+    with suppress(exceptions.Error, exceptions.HttpError), dbapi.connect(HOST, port, "user", max_attempts=1) as client:
+        cursor = client.cursor()
+        cursor.execute("CREATE TABLE IF NOT EXISTS memory.default.ready AS SELECT 1 AS one").fetchall()
+        cursor.execute("SELECT count(one) FROM memory.default.ready").fetchall()
+        cursor.execute("DROP TABLE memory.default.ready").fetchall()
+        return True
     return False
 
 
-def find_program(name, *folders, part):
-    found = shutil.which(name, path=os.pathsep.join([*folders, os.environ["PATH"]]))
-    if not found:
-        raise missing(name, part)
-    return Path(found)
+def find_program(names, folders, part):
+    for name in names:
+        if found := shutil.which(name, path=os.pathsep.join([*folders, os.environ["PATH"]])):
+            return Path(found)
+    raise missing(part)
 
 
-def missing(name, part):
-    return RuntimeError(f"{name} is not installed. Run `scripts/install {part}`, or set ROWBELL_TEST_{part.upper()}.")
+def missing(part):
+    return RuntimeError(
+        f"No {part} server is installed. Run `scripts/install {part}`, or set ROWBELL_TEST_{part.upper()}."
+    )
 
 
 def free_port():
