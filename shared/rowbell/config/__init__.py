@@ -1,0 +1,1 @@
+"""rowbell.yaml as frozen pydantic models."""

@@ -1,0 +1,137 @@
+"""What an engine offers: a catalogue, a way to run a statement, and its differences in SQL."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Any, ClassVar, Literal, NamedTuple
+
+from sqlglot import exp
+
+from rowbell.config.source import Source
+from rowbell.config.targets import Listing
+from rowbell.errors import MeasureError, TableError, suggestion
+
+# `label` is a uuid, an enum or the like: not text, but it has one exact text form.
+# `other` can be compared for equality and nothing else; `opaque` (json, geometry) not even that.
+Type = Literal[
+    "integer", "decimal", "float", "text", "label", "boolean", "date", "timestamp", "timestamptz", "other", "opaque"
+]
+
+
+class Column(NamedTuple):
+    name: str
+    type: Type
+    declared: str  # the type as the engine names it
+    problem: str | None = None  # why its values cannot be read, as with ambiguous dates; NULLs can still be counted
+    collated: bool = False  # its text may compare as equal when it is not the same
+
+
+class DataFile(NamedTuple):
+    path: str
+    fingerprint: str  # short; changes when the content does
+    partitions: dict[str, str]  # the key=value folders in its path
+
+
+@dataclass(frozen=True)
+class Relation:
+    """A table, ready to be selected from."""
+
+    name: str
+    expression: exp.Expr  # a table or a table function, with no alias
+    columns: list[Column]
+    rows: int | None = None  # an estimate, for choosing among plans
+
+    def column(self, name: str) -> Column:
+        if (found := find(name, self._by_name)) is None:
+            raise MeasureError(f"{self.name} has no column '{name}'.{suggestion(name, self._by_name)}")
+        return self._by_name[found]
+
+    _by_name: dict[str, Column] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_by_name", {column.name: column for column in self.columns})
+
+
+class Answer(NamedTuple):
+    rows: list[tuple[Any, ...]]
+    bytes_scanned: int | None = None
+
+
+class Engine(ABC):
+    """Making one does no I/O. Its methods may be called from as many threads as the source has `connections`.
+
+    They raise SourceError when the source cannot be reached, TableError when a table cannot be read, and
+    MeasureError when a statement fails, with a message that holds no secret and no cell value.
+    """
+
+    dialect: ClassVar[str]  # sqlglot's name for it
+    widest_select: ClassVar[int] = 500
+    has_percentile: ClassVar[bool] = True  # an exact, interpolating aggregate
+    has_nan: ClassVar[bool] = True
+    in_process: ClassVar[bool] = False
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
+    @abstractmethod
+    def listing(self) -> Listing:
+        """Every schema and table that is not the system's own. A partitioned table is listed without its parts."""
+
+    @abstractmethod
+    def relation(self, table: str, files: Sequence[DataFile] | None = None) -> Relation:
+        """Looks a table up by `name` or `schema.name`. With `files`, it is made of those of its files alone."""
+
+    @abstractmethod
+    def run(self, sql: str) -> Answer: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def files(self, table: str) -> list[DataFile] | None:
+        """The files that a table is made of, without reading any; None if it is not made of files."""
+        return None
+
+    def release(self, table: str) -> None:  # noqa: B027
+        """A table's scan is over: frees what `relation` loaded for it."""
+
+    def sql(self, query: exp.Expr) -> str:
+        from sqlglot import ErrorLevel, UnsupportedError
+
+        try:
+            return query.sql(self.dialect, copy=False, unsupported_level=ErrorLevel.RAISE)
+        except UnsupportedError as error:
+            raise MeasureError(f"{self.dialect} cannot express this check: {error}") from None
+
+    # Differences in SQL. Each takes and gives sqlglot trees.
+
+    def exact(self, value: exp.Expr, column: Column) -> exp.Expr:
+        """A text or label column as text that equals only the very same characters."""
+        return exp.cast(value, "text") if column.type == "label" else value
+
+    def microseconds(self, time: exp.Expr) -> exp.Expr:
+        """A date or timestamp as a whole number of microseconds since 1970, one without a zone read as UTC."""
+        raise NotImplementedError
+
+    def time(self, value: date | datetime) -> exp.Expr:
+        """A literal date, timestamp, or (if it has a zone, which is UTC) timestamp with time zone."""
+        if not isinstance(value, datetime):
+            return exp.cast(exp.Literal.string(value.isoformat()), "date")
+        return exp.cast(exp.Literal.string(value.isoformat(" ")), "timestamptz" if value.tzinfo else "timestamp")
+
+
+def find(name: str, names: Iterable[str]) -> str | None:
+    """The name that is meant: the exact one, or else the only one that differs just in case."""
+    if name in names:
+        return name
+    alike = [other for other in names if other.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else None
+
+
+def find_table(name: str, listing: Listing) -> tuple[str, str]:
+    """The schema and table that `name` or `schema.name` means."""
+    known = {f"{schema}.{table}": (schema, table) for schema, tables in listing.schemas.items() for table in tables}
+    known |= {table: (listing.default_schema, table) for table in listing.schemas.get(listing.default_schema, [])}
+    if (found := find(name, known)) is None:
+        raise TableError(f"There is no table '{name}'.{suggestion(name, known)}")
+    return known[found]

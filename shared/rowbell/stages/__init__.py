@@ -1,0 +1,1 @@
+"""The use cases, which join configuration, sources, judging and the store."""
