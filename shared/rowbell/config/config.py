@@ -5,7 +5,7 @@ from datetime import timedelta
 from pydantic import Field
 
 from rowbell.config.expect import Expect
-from rowbell.config.notify import Person, Route
+from rowbell.config.notify import Mail, Person, Route, WebAddress
 from rowbell.config.source import Source
 from rowbell.config.table import Oddity, Table
 from rowbell.config.values import Model, Name, Period, Some, Zone
@@ -29,6 +29,8 @@ class Settings(Model):
     profile: Profiling | None = None
     notify: Some[Route] = ()
     people: dict[Name, Person] = Field(default_factory=dict)
+    mail: Mail | None = None
+    app_url: WebAddress | None = None  # of the web app, for the links in notices
     holidays: Some[str] = ()
     calendar: Some[Oddity] = ()
     heartbeat: str | None = Field(None, repr=False)

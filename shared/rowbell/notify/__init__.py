@@ -1,0 +1,1 @@
+"""Which destination is told what and when, and one module per channel."""
