@@ -4,7 +4,7 @@ import json
 from base64 import b32encode
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from hashlib import sha256
 from typing import Literal, NamedTuple, get_args
@@ -22,9 +22,11 @@ Kind = Literal["count", "total", "average", "rate"]
 Width = Literal["narrow", "medium", "wide", "extra_wide"]
 Side = Literal["both", "upper", "lower"]
 ObjectType = Literal["source", "schema", "table", "column"]
+Cause = Literal["failure", "error", "trouble"]  # of a series, of a check, of a table or source
 EventKind = Literal["opened", "recovered", "status_changed", "assigned"]
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+STATUSES: tuple[Status, ...] = get_args(Status)
 OPEN: tuple[Status, ...] = ("new", "in_progress")
 ROWBELL = "rowbell"  # who acted, when it was no person
 
@@ -46,6 +48,10 @@ def table_key(source: str, table: str, object_type: ObjectType = "table") -> str
 
 def group_key(group: Group) -> str:
     return json.dumps(list(group.values()), separators=(",", ":")) if group else ""
+
+
+def group_text(group: Group) -> str:
+    return ", ".join(f"{column} = {'NULL' if value is None else value}" for column, value in group.items())
 
 
 def number_text(number: Number | Decimal, digits: int = 10) -> str:
@@ -100,7 +106,8 @@ class Anomaly:
     object_type: ObjectType
     check: str | None = None
     check_id: str | None = None  # Check.identity
-    series: str  # Check.key + group_key(group)
+    cause: Cause = "failure"
+    series: str  # of a failure, Check.key + group_key(group); of an error, Check.identity; of trouble, empty
     metric: str | None = None
     column: str | None = None
     group: Group = field(default_factory=dict)
@@ -130,6 +137,32 @@ class Anomaly:
     updated_at: datetime
     job_id: str
     timeline: tuple[Entry, ...] = ()
+    version: int = 1  # grows with each entry of the timeline, so not when it merely fails again
+
+    points: tuple[Point, ...] = ()  # those that failed, oldest first and bounded; a repaired one is now a `pass`
+    broken: tuple[Number | None, Number | None] = (None, None)  # the band that it left when it was last opened
+    sequence: int = 0  # of the last scan that changed it
+    opened_at: datetime | None = None  # these three are scan times, where those above are the clock's
+    failed_at: datetime | None = None
+    recovered_at: datetime | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    @property
+    def failing(self) -> tuple[Point, ...]:
+        """Its points that have not been repaired."""
+        return tuple(point for point in self.points if point.outcome != "pass")
+
+    @property
+    def latest(self) -> datetime:
+        """The time of the point that `value` and `remarks` speak of."""
+        return (self.failing or self.points)[-1].time if self.points else self.since
+
+    @property
+    def object_name(self) -> str:
+        return ".".join(filter(None, (self.table or self.source, self.column)))
 
     @property
     def table_key(self) -> str:
@@ -145,3 +178,4 @@ class Event:
     time: datetime
     by: str = ROWBELL
     note: str = ""
+    reminds: tuple[timedelta, ...] = ()  # makes an `opened` a reminder, only for routes with one of these as `remind`

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, model_validator
 from rowbell.config.expect import Expect
 from rowbell.config.schedule import Schedule, Timetable
 from rowbell.config.values import Duration, Model, Name, Period, Some, Zone
-from rowbell.model import Grain, Kind, Severity, Strategy, digest
+from rowbell.model import Grain, Kind, Outcome, Severity, Strategy, digest
 
 MOST_GROUPS = 100_000
 
@@ -85,6 +85,10 @@ class Check(Measurement):
     @property
     def whole_table(self) -> bool:
         return not self.windowed and not self.incremental
+
+    def unmeasured(self, outcome: Outcome) -> bool:
+        """Whether an outcome counts as an error. `no_data` is quiet in a window, a group or an incremental scan."""
+        return outcome == "error" or (outcome == "no_data" and self.whole_table and not self.group_by)
 
     @property
     def timetable(self) -> Timetable | None:

@@ -1,0 +1,1 @@
+"""The life of an anomaly, as pure functions."""
