@@ -24,6 +24,14 @@ class SourceError(MeasureError):
     """A whole source cannot be reached."""
 
 
+class AwsError(RowbellError):
+    """The stack, or one of its tables or queues, could not be used."""
+
+
+class StillRunning(Exception):
+    """A statement outlasts this Lambda. It is no failure: the same scan, run again later, picks the statement up."""
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown word: the nearest known one, or else a few of them."""
     words = {str(name).lower(): str(name) for name in known}

@@ -30,5 +30,8 @@ class Home(Protocol):
     def run(self, request: Request, names: Sequence[str], watch: Watcher) -> list[Verdicts]:
         """Scans or backfills the tables that the names select (all, if there are none) and waits for the verdicts."""
 
+    def start(self, request: Request, names: Sequence[str]) -> None:
+        """Asks for the same as `run`, and does not wait."""
+
     def tell(self, batch: str) -> None:
         """Has the events of a batch in the outbox sent."""
