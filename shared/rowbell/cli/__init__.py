@@ -15,6 +15,8 @@ COMMANDS = {
     "plan": "Print the SQL that a scan would run, reading no rows.",
     "scan": "Measure, judge, store and notify.",
     "backfill": "Fill and judge past buckets, or replay them.",
+    "anomalies": "Look at what failed, and triage it.",
+    "jobs": "Show each scan's state, SQL, time and log.",
     "history": "Show a series with its band.",
     "reset": "Forget history.",
 }

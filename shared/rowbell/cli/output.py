@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from pydantic_core import to_json
@@ -38,6 +39,10 @@ def text(content: object, style: str = "") -> "Text":
     from rich.text import Text
 
     return Text(CONTROL.sub(lambda found: ascii(found[0])[1:-1], "" if content is None else str(content)), style)
+
+
+def time_text(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M}"
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], right: Sequence[str] = ()) -> None:

@@ -134,7 +134,8 @@ def _log(verdicts: Verdicts) -> Iterator[str]:
         yield f"error: {verdicts.trouble.message}"
         return
     statements = verdicts.statements
-    yield f"Statements: {len(statements)}, in {sum(it.seconds for it in statements):.2f} s. Results: {len(verdicts.results)}."
+    seconds = sum(statement.seconds for statement in statements)
+    yield f"Statements: {len(statements)}, in {seconds:.2f} s. Results: {len(verdicts.results)}."
     if len(statements) > MOST_STATEMENTS or any(len(it.sql) > LONGEST_SQL for it in statements):
         yield f"Only {MOST_STATEMENTS} statements of {LONGEST_SQL} characters are kept. `rowbell plan` prints all."
     notable = [result for result in verdicts.results if result.outcome in ("fail", "error", "no_data")]
