@@ -18,6 +18,8 @@ COMMANDS = {
     "anomalies": "Look at what failed, and triage it.",
     "jobs": "Show each scan's state, SQL, time and log.",
     "history": "Show a series with its band.",
+    "mute": "Hold notices back for a while.",
+    "notify": "Try the destinations, and see what did not reach them.",
     "reset": "Forget history.",
 }
 

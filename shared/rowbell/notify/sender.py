@@ -20,7 +20,7 @@ SHORT_WAIT = 5  # seconds of Retry-After that are sat out on the spot, once
 
 
 class Sender:
-    """A channel is the module of its name, with `send(notice, destination, setting)` and `RATE`: (requests, seconds)."""
+    """A channel is the module of its name. It has `send`, and a `RATE` of so many requests in so many seconds."""
 
     def __init__(
         self,

@@ -2,10 +2,12 @@
 
 import hmac
 from base64 import b64decode, b64encode
+from collections.abc import Sequence
 
 from pydantic_core import to_json
 
 from rowbell.anomalies.document import document
+from rowbell.model import Event
 from rowbell.notify.notice import Destination, Notice, Setting
 from rowbell.notify.post import post
 
@@ -13,7 +15,7 @@ RATE = None
 
 
 def send(notice: Notice, destination: Destination, setting: Setting) -> None:
-    content = body(notice)
+    content = body(notice, notice.events)
     headers = {"webhook-id": notice.id, "webhook-timestamp": str(int(setting.now.timestamp()))}
     if secret := destination.secret:
         key = b64decode(secret.removeprefix("whsec_") + "==") if secret.startswith("whsec_") else secret.encode()
@@ -22,7 +24,7 @@ def send(notice: Notice, destination: Destination, setting: Setting) -> None:
     post(destination.address, content, setting.now, headers)
 
 
-def body(notice: Notice, shown: int | None = None) -> bytes:
+def body(notice: Notice, shown: Sequence[Event]) -> bytes:
     events = [
         {
             "kind": event.kind,
@@ -32,6 +34,6 @@ def body(notice: Notice, shown: int | None = None) -> bytes:
             "note": event.note or None,
             "reminder": bool(event.reminds),
         }
-        for event in notice.events[:shown]
+        for event in shown
     ]
     return to_json({"id": notice.id, "events": events, "total": notice.total}, inf_nan_mode="null")

@@ -13,7 +13,7 @@ from rowbell.notify import pace
 from rowbell.notify.notice import Destination, Notice, Refusal, summary_of
 from rowbell.notify.pace import Delivery, Line
 from rowbell.store.backend import Conflict
-from rowbell.store.notices import DELIVERIES, FAILED, LINES, written
+from rowbell.store.notices import DELIVERIES, FAILED, KEEP_FAILED, LINES, written
 from rowbell.store.store import Store, Stored
 
 Send = Callable[[Destination, Notice], None]  # raises Refusal
@@ -24,7 +24,6 @@ ROUND = timedelta(seconds=45)  # then the rest is left to a sweep
 LAST_ROUND = timedelta(minutes=5)  # when no sweep follows
 LEASE = timedelta(minutes=2)
 STRIKES = 3  # refusals in a row, after which a destination counts as down
-KEEP_FAILED = timedelta(days=30)
 
 
 class Round:
@@ -119,7 +118,9 @@ class Round:
         lost = [one for one in self._read() if now - one.created >= patience and (one.attempts or not only_tried)]
         for delivery in lost:
             stored = self._waiting.pop(delivery.notice.id)
-            failed = FAILED.overwrite(stored.key, replace(delivery, reason=reason), expires=now + KEEP_FAILED)
+            failed = FAILED.overwrite(
+                stored.key, replace(delivery, reason=reason, tried=now), expires=now + KEEP_FAILED
+            )
             self._store.commit(failed, DELIVERIES.delete(stored))
         if lost:
             self._problems.append(

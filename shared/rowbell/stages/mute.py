@@ -17,6 +17,7 @@ from rowbell.store.tables import HEALTH
 
 LONGEST = timedelta(days=366)
 LONGEST_NOTE = 1000
+ENDED = "mute"  # a batch with no events, to tell after `unmute`: every `tell` sees to the mutes that have ended
 
 
 def mute(

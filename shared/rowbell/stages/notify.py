@@ -11,8 +11,9 @@ from rowbell.model import Clock, Event, digest
 from rowbell.notify.notice import Destination, chronology, first_of_its_anomaly, notice_of
 from rowbell.notify.pace import Delivery, Line
 from rowbell.notify.routing import Directory, passes_a_mute
+from rowbell.notify.sample import sample
 from rowbell.stages import mute
-from rowbell.stages.deliver import Round, Send, one_by_one, side_by_side
+from rowbell.stages.deliver import Round, Send, Steps, one_by_one, side_by_side
 from rowbell.store.anomalies import OUTBOX
 from rowbell.store.backend import MOST_WRITES
 from rowbell.store.notices import (
@@ -68,6 +69,17 @@ class Notifier:
         left = [name for name, events in batches.items() if now or self._clock() - events[-1].time >= LEFT]
         problems = self._route(left) if now else [problem for name in left for problem in self.route(name)]
         return [*problems, *self._release(), *self._deliver(urgent=now)]
+
+    def test(self, by: str) -> list[tuple[Destination, str | None]]:
+        """Sends a sample to every destination, storing nothing, and returns why each refused it, if it did."""
+        reasons: dict[Destination, str | None] = dict.fromkeys(self._destinations.values())
+
+        def steps(destination: Destination) -> Steps:
+            if refusal := (yield destination, sample(destination, self._clock(), by)):
+                reasons[destination] = str(refusal)
+
+        self._run([steps(destination) for destination in reasons])
+        return list(reasons.items())
 
     @cached_property
     def _destinations(self) -> dict[str, Destination]:
@@ -143,11 +155,14 @@ class Notifier:
             Round(self._store, self._clock, key, urgent, problems).steps(self._destinations.get(key))
             for key in awaited_destinations(self._store)
         ]
+        self._run(rounds)
+        return problems
+
+    def _run(self, rounds: Sequence[Steps]) -> None:
         if self._send:
             one_by_one(rounds, self._send)
         elif rounds:
             side_by_side(rounds, self._sender)
-        return problems
 
     @cached_property
     def _sender(self) -> Send:

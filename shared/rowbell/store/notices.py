@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import Literal
 
 from rowbell.model import Anomaly, Event
 from rowbell.notify.pace import Delivery, Line
@@ -38,6 +39,16 @@ FAILED: Shelf[Delivery] = Shelf("anomalies", "failed", Delivery)  # under the ke
 LINES: Shelf[Line] = Shelf("anomalies", "lines", Line)  # by destination
 MUTES: Shelf[Mute] = Shelf("anomalies", "mutes", Mute)  # by a digest of the target
 HELD: Shelf[Held] = Shelf("anomalies", "held", Held)  # by anomaly id
+
+KEEP_FAILED = timedelta(days=30)
+
+
+def undelivered(store: Store, now: datetime) -> list[tuple[Literal["failed", "waiting"], Delivery]]:
+    """The deliveries that were given up and those that still wait, newest first."""
+    found: list[tuple[Literal["failed", "waiting"], Delivery]] = []
+    found += [("failed", one.value) for one in store.query(FAILED) if now - (one.value.tried or now) < KEEP_FAILED]
+    found += [("waiting", one.value) for one in store.query(DELIVERIES)]
+    return sorted(found, key=lambda pair: pair[1].created, reverse=True)
 
 
 def awaited_destinations(store: Store) -> Iterator[str]:
