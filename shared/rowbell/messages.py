@@ -13,7 +13,7 @@ from rowbell.model import ROWBELL, Group, Number, Result, Strategy
 
 def new_job_id(now: datetime) -> str:
     """Job ids sort by time."""
-    return f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+    return f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 4000:02x}{secrets.token_hex(3)}"
 
 
 @dataclass(frozen=True, kw_only=True)
