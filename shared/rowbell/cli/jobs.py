@@ -48,7 +48,7 @@ def show(home: Home, job_id: str, form: str) -> None:
 
     \b
     Example:
-      rowbell jobs show 20261004-060000-3fa2c1
+      rowbell jobs show 20261004-060000-0b3fa2c1
     """
     job = find_job(home.store, job_id)
     if form == "json":

@@ -129,13 +129,11 @@ class Tracker:
         verdicts, earlier = self.verdicts, before.by_check if before else {}
         counts = {check.name: Counter[Outcome]() for check in verdicts.scan.request.checks(verdicts.table)}
         for result in verdicts.results:
-            counts[result.check][result.outcome] += 1
-        by_check = {
-            check.identity: dict(counts[check.name]) if check.name in counts else earlier.get(check.identity, {})
-            for check in verdicts.table.checks
-        }
+            counts.setdefault(result.check, Counter())[result.outcome] += 1
+        kept = {c.identity: earlier.get(c.identity, {}) for c in verdicts.table.checks if c.name not in counts}
+        by_check = kept | {c.identity: dict(counts[c.name]) for c in verdicts.table.checks if c.name in counts}
         outcomes = Counter[Outcome]()
-        for some in by_check.values():
+        for some in (*kept.values(), *counts.values()):
             outcomes.update(some)
         return replace(self._health(), outcomes=dict(outcomes), by_check=by_check)
 
