@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from rowbell.config.notify import Channel, Mail
-from rowbell.model import OPEN, SEVERITIES, Event, digest
+from rowbell.model import SEVERITIES, Event, digest
 
 MOST_EVENTS = 50
 
@@ -66,15 +66,16 @@ def happening(event: Event) -> str:
 
 def settled(event: Event) -> bool:
     """Whether the anomaly needs nobody any more."""
-    return event.anomaly.recovered or event.anomaly.status not in OPEN
+    return event.anomaly.recovered or not event.anomaly.is_open
 
 
 def first_of_its_anomaly(event: Event) -> bool:
-    return event.kind == "opened" and not event.reminds and len(event.anomaly.timeline) <= 1
+    return event.kind == "opened" and not event.reminds and event.anomaly.version == 1
 
 
-def chronology(event: Event) -> tuple[datetime, int]:
-    return event.time, len(event.anomaly.timeline)
+def age(event: Event) -> tuple[int, datetime]:
+    """Orders the events of one anomaly, even if the clocks that stamped them disagree."""
+    return event.anomaly.version, event.time
 
 
 def notice_of(id: str, events: Sequence[Event]) -> Notice:

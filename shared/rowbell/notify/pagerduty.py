@@ -1,5 +1,7 @@
 """PagerDuty: Events API v2. An anomaly is one alert, which is triggered, acknowledged and resolved with it."""
 
+from collections.abc import Iterator
+
 from pydantic_core import to_json
 
 from rowbell.model import Event
@@ -14,15 +16,22 @@ ENDPOINT = "https://events.pagerduty.com/v2/enqueue"
 def send(notice: Notice, destination: Destination, setting: Setting) -> None:
     for event in notice.events:
         alert = {"routing_key": destination.address, "dedup_key": f"rowbell-{event.anomaly.id}"}
-        post(destination.endpoint or ENDPOINT, to_json(alert | _action(event, setting)), setting.now)
+        for action in _actions(event, setting):
+            post(destination.endpoint or ENDPOINT, to_json(alert | action), setting.now)
 
 
-def _action(event: Event, setting: Setting) -> dict[str, object]:
-    anomaly = event.anomaly
+def _actions(event: Event, setting: Setting) -> Iterator[dict[str, object]]:
+    """One that opens with later data passing already still pages, since the data that failed is still there."""
+    if event.kind == "opened" or (event.anomaly.status == "new" and not settled(event)):
+        yield _trigger(event, setting)
+    elif not settled(event):
+        yield {"event_action": "acknowledge"}
     if settled(event):
-        return {"event_action": "resolve"}
-    if event.kind == "status_changed" and anomaly.status == "in_progress":
-        return {"event_action": "acknowledge"}
+        yield {"event_action": "resolve"}
+
+
+def _trigger(event: Event, setting: Setting) -> dict[str, object]:
+    anomaly = event.anomaly
     item = wording.item(event, setting)
     payload = {
         "summary": wording.one_line(f"{wording.subject(anomaly)}: {anomaly.remarks}", 1024),

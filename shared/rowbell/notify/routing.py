@@ -1,13 +1,14 @@
 """Which destinations an event goes to. No I/O."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from rowbell.config.config import Config
 from rowbell.config.notify import Channel, Route
 from rowbell.config.references import SECRET
 from rowbell.config.targets import matches
-from rowbell.model import SEVERITIES, Anomaly, Event
-from rowbell.notify.notice import Destination, settled
+from rowbell.model import SEVERITIES, Event
+from rowbell.notify.notice import Destination, age, settled
 
 
 class Directory:
@@ -47,25 +48,52 @@ def takes(route: Route, event: Event) -> bool:
     return (
         SEVERITIES.index(anomaly.severity) >= SEVERITIES.index(least)
         and (not route.tags or bool(set(route.tags) & set(anomaly.tags)))
-        and (not route.tables or is_about(anomaly, route.tables))
+        and (not route.tables or is_named(anomaly.source, anomaly.table, route.tables))
         and (not route.owner or anomaly.owner in route.owner)
         and (not event.reminds or route.remind in event.reminds)
         and (not route.pagerduty or event.kind != "assigned")
     )
 
 
-def is_about(anomaly: Anomaly, tables: tuple[str, ...]) -> bool:
-    return any(matches(name, tables) for name in names_of(anomaly.source, anomaly.table))
+def is_named(source: str, table: str, patterns: Iterable[str]) -> bool:
+    """A table goes by its name or a glob, with its source in front or not. A source's own trouble goes by `SOURCE`."""
+    prefix = f"{source.lower()}."
+    for pattern in map(str.lower, patterns):
+        for name in {pattern, pattern.removeprefix(prefix)}:
+            if matches(table or source, [name]) or (table and name == table.rpartition(".")[2].lower()):
+                return True
+    return False
 
 
-def names_of(source: str, table: str) -> set[str]:
-    """What people may call a table: with or without its schema, or with its source. A source goes by its own name."""
-    return {table, table.rpartition(".")[2], f"{source}.{table}"} if table else {source, f"{source}."}
+def in_order(batches: Mapping[str, Sequence[Event]], wanted: Iterable[str]) -> list[str]:
+    """The wanted batches, each after those that hold an earlier event of one of its anomalies.
+
+    Queues reorder batches, but a destination must hear that an anomaly opened before it hears that it closed.
+    """
+    stories = defaultdict(list)
+    for name, events in batches.items():
+        for event in events:
+            stories[event.anomaly.id].append((age(event), name))
+    ordered: dict[str, None] = {}
+    seen, stack = set(), list(wanted)[::-1]
+    while stack:
+        if (name := stack[-1]) in seen:
+            ordered[stack.pop()] = None
+            continue
+        seen.add(name)
+        earlier = {
+            (then, other)
+            for event in batches.get(name, ())
+            for then, other in stories[event.anomaly.id]
+            if then < age(event) and other not in seen
+        }
+        stack += [other for _, other in sorted(earlier, reverse=True)]
+    return list(ordered)
 
 
 def passes_a_mute(event: Event, destination: Destination) -> bool:
     """Resolving an incident wakes nobody, and holding it back would keep someone awake."""
-    return destination.channel == "pagerduty" and settled(event)
+    return destination.channel == "pagerduty" and event.kind != "opened" and settled(event)
 
 
 def _reached(route: Route, where: str) -> Iterator[Destination]:

@@ -10,7 +10,7 @@ from functools import cache
 from importlib import import_module
 
 from rowbell.config.config import Config
-from rowbell.config.notify import SHAPES
+from rowbell.config.notify import SHAPES, mailbox, smtp_address, web_address
 from rowbell.config.references import FetchSecret, reveal
 from rowbell.errors import RowbellError
 from rowbell.model import Clock
@@ -61,16 +61,21 @@ class Sender:
             sent.append(self._clock())
 
     def _revealed(self, destination: Destination) -> tuple[Destination, Setting]:
+        if mail := self._config.mail if destination.channel == "email" else None:
+            smtp = mail.smtp and self._reveal(mail.smtp, smtp_address)
+            mail = mail.model_copy(update={"sender": self._reveal(mail.sender, mailbox), "smtp": smtp})
+        revealed = replace(
+            destination,
+            address=self._reveal(destination.address, SHAPES[destination.channel]),
+            secret=destination.secret and self._reveal(destination.secret, str.strip),
+            endpoint=destination.endpoint and self._reveal(destination.endpoint, web_address),
+        )
+        return revealed, Setting(now=self._clock(), timezone=self._config.timezone, app_url=self._app_url, mail=mail)
+
+    def _reveal(self, text: str, check: Callable[[str], str]) -> str:
+        with self._fetching:  # building a boto3 client is not thread-safe
+            revealed = reveal(text, self._fetch_secret)
         try:
-            address = SHAPES[destination.channel](self._reveal(destination.address) or "")
+            return check(revealed)
         except ValueError as error:
             raise Refusal(f"its secret is wrong: {error}") from None
-        secret, endpoint = self._reveal(destination.secret), self._reveal(destination.endpoint)
-        if mail := self._config.mail if destination.channel == "email" else None:
-            mail = mail.model_copy(update={"sender": self._reveal(mail.sender), "smtp": self._reveal(mail.smtp)})
-        setting = Setting(now=self._clock(), timezone=self._config.timezone, app_url=self._app_url, mail=mail)
-        return replace(destination, address=address, secret=secret, endpoint=endpoint), setting
-
-    def _reveal(self, text: str | None) -> str | None:
-        with self._fetching:  # building a boto3 client is not thread-safe
-            return text and reveal(text, self._fetch_secret).strip()

@@ -6,7 +6,7 @@ from typing import TypeVar
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
-from rowbell.model import Anomaly, Event, number_text
+from rowbell.model import ROWBELL, Anomaly, Event, group_text, number_text
 from rowbell.notify.notice import Notice, Setting, happening, settled
 
 T = TypeVar("T")
@@ -41,11 +41,13 @@ def title(notice: Notice) -> str:
 
 def heading(event: Event) -> str:
     anomaly = event.anomaly
-    what = "failing" if happening(event) == "opened" else happening(event)
-    if event.kind == "assigned":
-        what = f"assigned to {anomaly.assignee or 'nobody'}"
-    severity = "" if settled(event) else f"[{anomaly.severity}] "
-    return one_line(f"{severity}{what.capitalize()[0]}{what[1:]}: {subject(anomaly)}")
+    what = happening(event).capitalize()
+    if what == "Opened":
+        what = "Failed, and later data passes" if anomaly.recovered else "Failing"
+    elif event.kind == "assigned":
+        what = f"Assigned to {anomaly.assignee or 'nobody'}"
+    severity = f"[{anomaly.severity}] " if event.kind == "opened" else ""
+    return one_line(f"{severity}{what}: {subject(anomaly)}")
 
 
 def place(anomaly: Anomaly) -> str:
@@ -53,7 +55,7 @@ def place(anomaly: Anomaly) -> str:
 
 
 def subject(anomaly: Anomaly) -> str:
-    group = ", ".join(f"{key} = {'NULL' if value is None else value}" for key, value in anomaly.group.items())
+    group = group_text(anomaly.group)
     return place(anomaly) + (f", {anomaly.check}" if anomaly.check else "") + (f" ({group})" if group else "")
 
 
@@ -74,8 +76,8 @@ def item(event: Event, setting: Setting) -> Item:
 
 def _lines(event: Event, setting: Setting) -> Iterator[str]:
     anomaly = event.anomaly
-    if event.note or event.kind in ("status_changed", "assigned"):
-        yield f"By {event.by}" + (f": {event.note}" if event.note else "")
+    if said := ": ".join(filter(None, [f"By {event.by}" if event.by != ROWBELL else "", event.note])):
+        yield said
     yield ("It was: " if settled(event) else "") + anomaly.remarks
     if anomaly.value is not None:
         yield f"{'Last failing value' if settled(event) else 'Value'} {number_text(anomaly.value, 6)}{_band(anomaly)}"

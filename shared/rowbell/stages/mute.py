@@ -1,16 +1,16 @@
 """Mutes: starting, listing and ending them, and telling what they held back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from rowbell.config.config import Config
 from rowbell.config.targets import is_glob, matches
 from rowbell.errors import UsageError, suggestion
-from rowbell.model import OPEN, ROWBELL, Event, EventKind, digest
+from rowbell.model import ROWBELL, Anomaly, Event, EventKind, digest
 from rowbell.notify.notice import first_of_its_anomaly
-from rowbell.notify.routing import names_of
-from rowbell.store.anomalies import OPEN_ANOMALIES, OUTBOX
+from rowbell.notify.routing import is_named
+from rowbell.store.anomalies import LONGEST_ID, OPEN_ANOMALIES, telling
 from rowbell.store.notices import HELD, MUTES, Held, Mute
 from rowbell.store.store import Change, Store, retrying
 from rowbell.store.tables import HEALTH
@@ -30,7 +30,7 @@ def mute(
         raise UsageError(f"A note holds at most {LONGEST_NOTE} characters.")
     made = {}
     for target in targets:
-        if not (of_anomaly := bool(target and len(target) < 100 and store.get(OPEN_ANOMALIES, target.lower()))):
+        if not (of_anomaly := bool(0 < len(target) <= LONGEST_ID and store.get(OPEN_ANOMALIES, target.lower()))):
             _require_table(store, config, target)
         target = target.lower() if of_anomaly else target
         made[_key(target)] = Mute(target=target, of_anomaly=of_anomaly, until=now + length, by=by, note=note)
@@ -81,40 +81,41 @@ def release(store: Store, now: datetime) -> list[str]:
         stored = list(store.query(MUTES))
         ended = [one for one in stored if one.value.until <= now]
         in_force = [one.value for one in stored if one.value.until > now]
-        held = {one.key: one for one in store.query(HELD)}
         # The same mutes give the same keys, by which routing knows an event that a crash made us write again.
         name = digest([(one.key, one.value.until) for one in ended] or now)
-
-        def tell(event: Event, *changes: Change) -> None:
-            batch = f"mute-{name}-{event.anomaly.table_key}"
-            store.commit(OUTBOX.overwrite(f"{batch}#{event.anomaly.id}", event), *changes)
-            batches[batch] = None
-
-        for one in store.query(OPEN_ANOMALIES):
-            anomaly, was_held = one.value, held.pop(one.key, None)
-            if (was_held or any(m.value.covers(anomaly) for m in ended)) and not any(
-                m.covers(anomaly) for m in in_force
-            ):
-                kind: EventKind = "recovered" if anomaly.recovered else "opened"
-                # Writing the anomaly back closes the race with its correction, which must not be told first.
-                guard = OPEN_ANOMALIES.put(one.key, anomaly, over=one)
-                event = Event(
-                    kind=kind, anomaly=anomaly, time=now, note="It is still open now that its mute has ended."
-                )
-                tell(event, guard, *([HELD.delete(was_held)] if was_held else []))
-        for closed in held.values():
-            event = closed.value.event
-            if any(one.covers(event.anomaly) for one in in_force):
-                continue
-            if closed.value.unheard or event.anomaly.status in OPEN:
-                store.commit(HELD.delete(closed))
-            else:
-                tell(event, HELD.delete(closed))
+        for event, changes in _released(store, [one.value for one in ended], in_force, now):
+            if event:
+                batch = f"mute-{name}-{event.anomaly.table_key}"
+                batches[batch] = None
+                changes.append(telling(batch, event))
+            store.commit(*changes)
         store.commit_each(map(MUTES.delete, ended))
 
     if needs_release(store, now):
         retrying(attempt)
     return list(batches)
+
+
+def _released(
+    store: Store, ended: Sequence[Mute], in_force: Sequence[Mute], now: datetime
+) -> Iterator[tuple[Event | None, list[Change]]]:
+    """What to tell of each anomaly that is no longer muted, with the changes that go with telling it."""
+    held = {one.key: one for one in store.query(HELD) if not _covered(one.value.event.anomaly, in_force)}
+    for one in store.query(OPEN_ANOMALIES):
+        anomaly, was_held = one.value, held.pop(one.key, None)
+        if was_held or (_covered(anomaly, ended) and not _covered(anomaly, in_force)):
+            heard = not (was_held and was_held.value.unheard)
+            kind: EventKind = "recovered" if anomaly.recovered and heard else "opened"
+            # Writing the anomaly back closes the race with its correction, which must not be told first.
+            changes = [OPEN_ANOMALIES.put(one.key, anomaly, over=one), *([HELD.delete(was_held)] if was_held else [])]
+            yield Event(kind=kind, anomaly=anomaly, time=now, note="Its mute has ended, and it is still open"), changes
+    for closed in held.values():
+        event = closed.value.event
+        yield None if closed.value.unheard or event.anomaly.is_open else event, [HELD.delete(closed)]
+
+
+def _covered(anomaly: Anomaly, some: Sequence[Mute]) -> bool:
+    return any(one.covers(anomaly) for one in some)
 
 
 def _key(target: str) -> str:
@@ -125,7 +126,7 @@ def _require_table(store: Store, config: Config, target: str) -> None:
     scanned = [(one.value.source, one.value.table) for one in store.query(HEALTH)]
     listed = [(table.source, table.table) for table in config.tables]
     tables = [*scanned, *listed, *((source, "") for source in config.sources)]
-    if any(matches(name, [target]) for table in tables for name in names_of(*table)):
+    if any(is_named(source, table, [target]) for source, table in tables):
         return
     if matches(target, [name for _, name in listed if is_glob(name)]):
         return

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, partial
 
 from rowbell.config.config import Config
 from rowbell.config.references import FetchSecret
 from rowbell.model import Clock, Event, digest
-from rowbell.notify.notice import Destination, chronology, first_of_its_anomaly, notice_of
+from rowbell.notify.notice import Destination, age, first_of_its_anomaly, notice_of
 from rowbell.notify.pace import Delivery, Line
-from rowbell.notify.routing import Directory, passes_a_mute
+from rowbell.notify.routing import Directory, in_order, passes_a_mute
 from rowbell.notify.sample import sample
 from rowbell.stages import mute
 from rowbell.stages.deliver import Round, Send, Steps, one_by_one, side_by_side
@@ -56,7 +56,7 @@ class Notifier:
         """Stores a batch's deliveries and deletes its events."""
         events = [stored.value for stored in self._store.query(OUTBOX, f"{batch}#")]
         if self._destinations and not all(map(first_of_its_anomaly, events)):
-            self._route_predecessors(batch, {event.anomaly.id for event in events})
+            return self._route(in_order(_batches(self._store), [batch]))
         return self._route([batch] if events else [])
 
     def tell(self, batch: str) -> list[str]:
@@ -67,8 +67,7 @@ class Notifier:
         """Does all that is due. With `now`, nothing waits for its time, because no sweep may follow."""
         batches = _batches(self._store)
         left = [name for name, events in batches.items() if now or self._clock() - events[-1].time >= LEFT]
-        problems = self._route(left) if now else [problem for name in left for problem in self.route(name)]
-        return [*problems, *self._release(), *self._deliver(urgent=now)]
+        return [*self._route(in_order(batches, left)), *self._release(), *self._deliver(urgent=now)]
 
     def test(self, by: str) -> list[tuple[Destination, str | None]]:
         """Sends a sample to every destination, storing nothing, and returns why each refused it, if it did."""
@@ -88,23 +87,16 @@ class Notifier:
     def _release(self) -> list[str]:
         return [problem for batch in mute.release(self._store, self._clock()) for problem in self.route(batch)]
 
-    def _route_predecessors(self, batch: str, anomalies: set[str]) -> None:
-        """Queues reorder batches, but a destination must hear that an anomaly opened before it hears that it closed."""
-        batches = _batches(self._store)
-        earlier = list(batches)[: list(batches).index(batch)] if batch in batches else []
-        if any(event.anomaly.id in anomalies for name in earlier for event in batches[name]):
-            self._route(earlier)
-
     def _route(self, batches: Iterable[str]) -> list[str]:
         unreachable = set()
         for batch in batches:
-            events = retrying(lambda: self._route_once(batch))  # noqa: B023
+            events = retrying(partial(self._route_once, batch))
             if not self._config.mail:
                 unreachable |= {event.anomaly.assignee for event in events} & self._config.people.keys()
         return [f"{name} is not told by e-mail: add `mail` to the configuration." for name in sorted(unreachable)]
 
     def _route_once(self, batch: str) -> list[Event]:
-        outbox = sorted(self._store.query(OUTBOX, f"{batch}#"), key=lambda stored: chronology(stored.value))
+        outbox = sorted(self._store.query(OUTBOX, f"{batch}#"), key=lambda stored: age(stored.value))
         if outbox and self._destinations:
             self._store_deliveries(batch, outbox)
         self._store.commit_each(map(OUTBOX.delete, outbox))
@@ -138,7 +130,7 @@ class Notifier:
         parcels: dict[tuple[str, str], dict[str, Event]] = defaultdict(dict)
         held = []
         for stored in outbox:
-            event, name = stored.value, digest(stored.key, stored.value.kind, length=12)
+            event, name = stored.value, digest(stored.key, stored.value.anomaly.version, length=12)
             if muted := any(mute.holds(one, event, now) for one in mutes):
                 held.append(event)
             for destination in self._directory.reached_by(event):
@@ -184,6 +176,6 @@ def has_work(store: Store, clock: Clock) -> bool:
 def _batches(store: Store) -> dict[str, list[Event]]:
     """The whole outbox, oldest first."""
     batches = defaultdict(list)
-    for stored in sorted(store.query(OUTBOX), key=lambda stored: chronology(stored.value)):
+    for stored in sorted(store.query(OUTBOX), key=lambda stored: stored.value.time):
         batches[stored.key.partition("#")[0]].append(stored.value)
     return batches

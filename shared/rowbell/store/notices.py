@@ -7,7 +7,7 @@ from typing import Literal
 
 from rowbell.model import Anomaly, Event
 from rowbell.notify.pace import Delivery, Line
-from rowbell.notify.routing import is_about
+from rowbell.notify.routing import is_named
 from rowbell.store.backend import LAST
 from rowbell.store.store import Change, Shelf, Store, Stored, T
 
@@ -21,7 +21,7 @@ class Mute:
     note: str = ""
 
     def covers(self, anomaly: Anomaly) -> bool:
-        return anomaly.id == self.target if self.of_anomaly else is_about(anomaly, (self.target,))
+        return anomaly.id == self.target if self.of_anomaly else is_named(anomaly.source, anomaly.table, [self.target])
 
 
 @dataclass(frozen=True, kw_only=True)
