@@ -72,7 +72,7 @@ def targets(config: Config, listings: Mapping[str, Listing]) -> list[Table]:
     for source, listing in listings.items():
         for entry in _profiled(config, source, listing):
             entries[source, entry.table, entry.object_type].append(entry)
-    return [_joined(config, name, same) for (_, name, _), same in entries.items()]
+    return [joined(config, name, same) for (_, name, _), same in entries.items()]
 
 
 def _profiled(config: Config, source: str, listing: Listing) -> Iterator[Table]:
@@ -94,7 +94,7 @@ def profiled_tables(profile: Profile, schema: str, listing: Listing) -> list[str
     return [t for t in tables if not matches(f"{schema}.{t}", profile.exclude) and not matches(t, profile.exclude)]
 
 
-def _joined(config: Config, name: str, entries: list[Table]) -> Table:
+def joined(config: Config, name: str, entries: list[Table]) -> Table:
     first = entries[0]
     return Table(
         source=first.source,
