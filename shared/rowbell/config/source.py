@@ -1,9 +1,10 @@
 """Sources, and how they are profiled."""
 
+import re
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ByteSize, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, model_validator
 
 from rowbell.config.expect import Expect
 from rowbell.config.schedule import Schedule
@@ -12,15 +13,43 @@ from rowbell.config.values import Model, Name, Period, Some
 SKIP: Literal["skip"] = "skip"
 
 
+def _delimiter(written: str) -> str:
+    delimiter = {"tab": "\t", "\\t": "\t"}.get(written, written)
+    if len(delimiter) != 1 or delimiter in '"\r\n\0':
+        raise ValueError("a delimiter is one character, such as ';', or the word tab")
+    return delimiter
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"'{name}' is not an encoding. Write one such as utf-8, cp1251 or shift_jis") from None
+    return name
+
+
+def _date_format(pattern: str) -> str:
+    codes = set(re.findall("%-?(.?)", pattern))
+    if not codes & set("Yy") or not codes <= set("aAbBdfHIjmMpSyYzZ%"):
+        raise ValueError(f"'{pattern}' is not a date format. Write one with a year, such as '%d/%m/%Y'")
+    return pattern
+
+
 class File(Model):
     """A files table: a path, a glob or an s3:// address, and the options that settle what its content leaves open."""
 
     path: Name
-    delimiter: str | None = None
-    encoding: str | None = None
-    date_format: str | None = None
+    delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    date_format: Annotated[str, AfterValidator(_date_format)] | None = None
     null_values: Some[str] | None = None
     sheet: str | None = None
+    decimal: Literal[".", ","] | None = None
+    quote: Literal["double", "backslash", "none"] = "double"
+    header_line: int | None = Field(None, ge=0)  # 0: there is no header
+    footer_rows: int | None = Field(None, ge=0, le=1000)
+    text_columns: Some[Name] = ()
+    rows_key: Name | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -1,38 +1,183 @@
 """The files engine: DuckDB over the files that a source names."""
 
-import glob
 import os
-from collections.abc import Sequence
+import shutil
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import duckdb
 from sqlglot import exp
 
+from rowbell.config.source import File, Source
 from rowbell.config.targets import Listing
-from rowbell.errors import MeasureError, TableError
+from rowbell.errors import MeasureError, SourceError, TableError
 from rowbell.sources.duckdb import SETTINGS, DuckDB
 from rowbell.sources.engine import DataFile, Relation, find_table
+from rowbell.sources.files import formats, memory, parquet
+from rowbell.sources.files.location import Disk, Location
+from rowbell.sources.files.selection import FILE_NUMBER, Selection, literal
+
+if TYPE_CHECKING:
+    from rowbell.sources.files.s3 import S3
+
+
+@dataclass
+class Loaded:
+    """What is kept of a table until its scan is over."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    files: list[DataFile] | None = None
+    relations: dict[tuple[str, ...], Relation | TableError] = field(default_factory=dict)
+    text_size: int = 0
 
 
 class Files(DuckDB):
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self._options = source.files or {}
+        self._loaded: dict[str, Loaded] = {}
+        self._numbers = count()
+        self._making_s3 = threading.Lock()
+        self._s3: S3 | None = None
+
     def connect(self) -> duckdb.DuckDBPyConnection:
-        return duckdb.connect(config={**SETTINGS, "temp_directory": self.scratch.name})
+        db = duckdb.connect(
+            config={**SETTINGS, "temp_directory": self.scratch.name, "python_enable_replacements": False}
+        )
+        # Text and workbooks are opened by Python, so DuckDB needs to reach only what may be Parquet.
+        paths = [file.path for file in self._options.values() if formats.named_format(file.path) in (None, "Parquet")]
+        folders = {
+            self.scratch.name,
+            *(Disk().root(path) for path in paths if os.path.isabs(path) and not os.path.isfile(path)),
+        }
+        if remote := [path for path in paths if path.startswith("s3://")]:
+            from rowbell.sources.files.ranges import Ranges
+
+            db.register_filesystem(Ranges(s3 := self._connected_s3()))
+            folders.update(map(s3.root, remote))
+        db.execute(
+            f"SET allowed_directories = [{', '.join(map(literal, folders))}];"
+            f" SET allowed_paths = [{', '.join(map(literal, paths))}];"
+            f" SET enable_external_access = false; {memory.settings()}"
+        )
+        return db
 
     def listing(self) -> Listing:
-        return Listing({"main": list(self.source.files or {})}, "main")
+        return Listing({"main": list(self._options)}, "main")
 
     def files(self, table: str) -> list[DataFile]:
-        path = (self.source.files or {})[find_table(table, self.listing())[1]].path
-        found = [path] if os.path.isfile(path) else sorted(glob.glob(path, recursive=True))
-        if not found:
-            raise TableError(f"There is no file {path}.")
-        return [DataFile(name, f"{os.stat(name).st_size}-{os.stat(name).st_mtime_ns}", {}) for name in found]
+        name = self._name(table)
+        loaded, path = self._loaded.setdefault(name, Loaded()), self._options[name].path
+        with loaded.lock:
+            if loaded.files is None:
+                loaded.files = self._location(path).files(path)
+            return list(loaded.files)
 
     def relation(self, table: str, files: Sequence[DataFile] | None = None) -> Relation:
-        paths = [file.path for file in files or self.files(table)]
-        reader = "read_parquet" if paths[0].endswith(".parquet") else "read_csv"
-        by_name = exp.var("union_by_name").eq(exp.true())
-        expression = exp.Table(this=exp.Anonymous(this=reader, expressions=[exp.convert(paths), by_name]))
+        name = self._name(table)
+        files = files or self.files(table)
+        loaded = self._loaded.setdefault(name, Loaded())
+        key = tuple(file.fingerprint for file in files)
+        with loaded.lock:
+            if key not in loaded.relations:
+                try:
+                    loaded.relations[key] = self._load(name, files, loaded)
+                except TableError as error:
+                    loaded.relations[key] = error
+            if isinstance(found := loaded.relations[key], TableError):
+                raise found
+            return found
+
+    def release(self, table: str) -> None:
         try:
-            return Relation(table, expression, self.describe(expression))
-        except MeasureError as error:
-            raise TableError(f"{table} cannot be read. {error}") from None
+            loaded = self._loaded.pop(self._name(table), None)
+        except TableError:
+            return
+        if loaded and loaded.text_size:
+            self._limit_memory()
+
+    def close(self) -> None:
+        self._loaded.clear()
+        super().close()
+
+    def _name(self, table: str) -> str:
+        plain = table if table in self._options else table.removeprefix("main.")
+        return plain if plain in self._options else find_table(table, self.listing())[1]
+
+    def _location(self, path: str) -> Location:
+        if "://" in path and not path.startswith(("s3://", "/")):
+            raise TableError(f"Files cannot be read from {path.partition('://')[0]}://. Give a path or s3://.")
+        return self._connected_s3() if path.startswith("s3://") else Disk()
+
+    def _connected_s3(self) -> "S3":
+        from rowbell.sources.files.s3 import S3
+
+        with self._making_s3:
+            self._s3 = self._s3 or S3()
+            return self._s3
+
+    def _load(self, name: str, files: Sequence[DataFile], loaded: Loaded) -> Relation:
+        options = self._options[name]
+        location, view = self._location(options.path), f"rowbell_{next(self._numbers)}"
+        with self._opening:
+            folder = Path(self.scratch.name, view)
+        with _as_table_error(options.path, folder):
+            form = formats.format_of(files, location)
+            formats.check_options(form, options)
+            if form == "Parquet":
+                selection = parquet.select(self.run, [file.path for file in files], location)
+            else:
+                selection = self._stage(files, form, options, folder, loaded)
+            keys = {}
+            if any(file.partitions for file in files):
+                from rowbell.sources.files import partitions
+
+                keys = partitions.columns(self.run, files, loaded.files or [], selection.columns, options)
+            # A view needs a column, and an empty JSON array has none.
+            shown = [f"* EXCLUDE ({FILE_NUMBER})" if selection.columns else "NULL AS rowbell_nothing", *keys.values()]
+            self.run(f"CREATE VIEW {view} AS SELECT {', '.join(shown)} FROM ({selection.select})")
+        relation = Relation(name, exp.table_(view), [*selection.columns, *keys], selection.rows)
+        # Not at `release`: another table's check may still be reading this one.
+        weakref.finalize(relation, shutil.rmtree, folder, ignore_errors=True)
+        return relation
+
+    def _stage(
+        self, files: Sequence[DataFile], form: formats.Format | None, options: File, folder: Path, loaded: Loaded
+    ) -> Selection:
+        from rowbell.sources.files.staging import Stage
+
+        folder.mkdir()
+        with closing(Stage(self.run, folder, options, partial(self._grown, loaded))) as stage:
+            for number, file in enumerate(files):
+                with formats.read(file.path, form, self._location(file.path), options) as content:
+                    if content:
+                        stage.add(file.path, number, content)
+            return stage.finish()
+
+    def _grown(self, loaded: Loaded, text_size: int) -> None:
+        loaded.text_size = text_size
+        self._limit_memory()
+
+    def _limit_memory(self) -> None:
+        self.run(memory.settings(sum(loaded.text_size for loaded in list(self._loaded.values()))))
+
+
+@contextmanager
+def _as_table_error(path: str, folder: Path) -> Iterator[None]:
+    """Also frees the temporary folder of a table that failed halfway."""
+    try:
+        yield
+    except (MeasureError, OSError) as error:
+        shutil.rmtree(folder, ignore_errors=True)
+        if isinstance(error, TableError | SourceError):
+            raise
+        if isinstance(error, OSError):
+            raise TableError(f"{error.filename or path} cannot be read: {error.strerror or 'it is damaged'}.") from None
+        raise TableError(f"{path} cannot be read. {error}") from None

@@ -1,0 +1,114 @@
+"""Finds the header below any title rows. A row of data is never taken for a title or for the header."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+Row = tuple[int, list[str]]  # the number of its line, and its cells
+
+KINDS = {
+    "date": re.compile(r"\d{1,4}([-/. ])(\d{1,2}|[A-Za-z]{3,9})\1\d{1,4}([ T,].*)?"),
+    "number": re.compile(r"[-+\u2212]?[.,]?\d[\d.,\xa0\u202f]*([eE][-+]?\d+)?"),
+}
+YEAR = re.compile(r"(19|20)\d\d")
+UNIT = re.compile(r"(?!(?i:na|n/a|null|nan|none|-+|\?)$)[^\d#\\]{1,12}")
+SAY_WHICH = "Set header_line to the number of the header's line, or to 0 if there is no header."
+
+
+class UnclearError(Exception):
+    """The line that is in doubt, and what to say about it."""
+
+
+def filled(cells: Sequence[str]) -> dict[int, str]:
+    return {column: text for column, cell in enumerate(cells) if (text := cell.strip())}
+
+
+def kind(text: str) -> str | None:
+    return next((name for name, pattern in KINDS.items() if pattern.fullmatch(text)), None)
+
+
+def kinds(rows: Sequence[Sequence[str]]) -> dict[int, str]:
+    """The columns in which at least half of the values are numbers, or are dates."""
+    values = [(column, kind(text)) for cells in rows[-20:] for column, text in filled(cells).items()]
+    totals = Counter(column for column, _ in values)
+    return {column: name for (column, name), count in Counter(values).items() if name and count * 2 >= totals[column]}
+
+
+def find(head: list[Row]) -> int:
+    """The header's index among the first rows, of which the very first is not blank."""
+    rows = [at for at, (_, cells) in enumerate(head) if filled(cells)]
+    # The table is the wider thing wherever it has two rows; a short one may have more title rows than rows.
+    sizes = Counter(len(head[at][1]) for at in rows)
+    width = max(sizes, key=lambda size: (size > 1, sizes[size], size))
+    body = [head[at][1] for at in rows if len(head[at][1]) == width]
+    used = len({column for cells in body for column in filled(cells)})
+    typed = kinds(body[1:])
+
+    def is_title(at: int) -> bool:
+        cells = head[at][1]
+        values = filled(cells)
+        if len(cells) == width and len(values) > 1 and _is_data(cells, typed) and not _is_labelled(values, used):
+            return False
+        if len(values) * 2 <= used:
+            return True
+        return len(cells) != width and (cells[0].startswith("#") or at + 1 not in rows) and at != rows[-1]
+
+    at = next((at for at in rows if not is_title(at)), 0)
+    if _is_data(head[at][1], typed) and at != 0:
+        # What was passed over is the header after all: one with few names, or the only column's.
+        at = max(row for row in rows if row < at)
+        if len(filled(head[at][1])) == 1 and head[at][1][0].strip() and len(head[at][1]) > 1:
+            raise UnclearError(head[at][0], f"it is not clear whether this is a title or the header. {SAY_WHICH}")
+    elif at != 0 and not typed:
+        _doubt_titles(head, [row for row in rows if row < at], at)
+    at = _past_details(head, at, rows, width, typed)
+    if _is_data(head[at][1], typed):
+        raise UnclearError(head[at][0], f"this looks like data, not like column names. {SAY_WHICH}")
+    if at + 2 < len(head) and _is_units(head[at + 1][1], typed, len(filled(head[at][1]))):
+        raise UnclearError(
+            head[at + 1][0],
+            f"this looks like units, not like data. Remove it, or set header_line: {head[at][0]} to read it as data.",
+        )
+    return at
+
+
+def _is_data(cells: list[str], typed: dict[int, str]) -> bool:
+    """Whether it has a number above numbers or a date above dates, other than years and 0, 1, 2 as names."""
+    alike = [text for column, text in filled(cells).items() if column in typed and kind(text) == typed[column]]
+    return not all(map(YEAR.fullmatch, alike)) and (len(alike) < 2 or alike != [str(n) for n in range(len(alike))])
+
+
+def _is_labelled(values: dict[int, str], used: int) -> bool:
+    """A detail of the export, such as `Rows, 120`."""
+    label, *others = values.values()
+    return len(others) == 1 and not kind(label) and (used > 3 or label.endswith(":"))
+
+
+def _doubt_titles(head: list[Row], titles: list[int], at: int) -> None:
+    """Above nothing but text, a single word that touches the table may as well be its only column's name."""
+    line, cells = head[titles[0]]
+    prose = any(re.search(r"[ :#=`]", text) for title in titles for text in filled(head[title][1]).values())
+    if not prose and titles[-1] == at - 1:
+        hint = " If the file has one column, set delimiter to a character that it does not hold." * (len(cells) == 1)
+        raise UnclearError(line, f"it is not clear whether this is a title or the header. {SAY_WHICH}{hint}")
+
+
+def _past_details(head: list[Row], at: int, rows: list[int], width: int, typed: dict[int, str]) -> int:
+    """Export details can be as wide as a narrow table. Then a blank line and a row of names follow them."""
+    gap = next((row for row in range(at, len(head)) if row not in rows), len(head))
+    after = next((row for row in rows if row > gap), None)
+    if after is None or after == rows[-1] or not typed or gap - at > 20 or head[after][1] == head[at][1]:
+        return at
+    names = filled(head[after][1])
+    is_names = len(names) == width and all(text[0].isalpha() and not kind(text) for text in names.values())
+    if not is_names or any(not UNIT.match(names[column]) for column in typed):
+        return at
+    if any(_is_data(head[row][1], typed) for row in range(at, gap)):
+        raise UnclearError(head[after][0], f"this looks like a second header. {SAY_WHICH}")
+    return after
+
+
+def _is_units(cells: list[str], typed: dict[int, str], named: int) -> bool:
+    values = filled(cells)
+    units = all(column in typed and UNIT.fullmatch(text) for column, text in values.items())
+    return bool(values) and named > 1 and units
