@@ -5,8 +5,10 @@ from pydantic import ValidationError
 
 from rowbell.config.config import Config
 from rowbell.config.notify import Route, credentials
+from rowbell.config.table import Table
 from rowbell.model import Event
 from rowbell.notify.routing import Directory, is_named, takes
+from rowbell.store.tables import TABLES
 from tests.notify.world import HOOK, KEY, START, anomaly
 
 DAY = timedelta(days=1)
@@ -67,6 +69,20 @@ def test_the_assignee_and_the_stacks_topic_hear_of_changes_but_get_no_reminders(
     settings = {"people": {name: {"email": f"{name}@example.com"} for name in ("ana", "bo")}, "mail": MAIL}
     assert reached(event(assignee="bo"), TOPIC, **settings) == [TOPIC, "bo@example.com"]
     assert reached(event((DAY,), assignee="bo"), TOPIC, **settings) == []
+
+
+def test_a_sources_outage_reaches_all_who_would_hear_of_one_of_its_tables(world):
+    filters = {"tables": "finance.*"}, {"owner": "bo"}, {"tags": "money"}, {"tables": "trips"}, {"owner": "cy"}
+    routes = [{"webhook": f"{HOOK}/{n}", **some} for n, some in enumerate(filters)]
+    world.configure(notify=routes, check_routes={"own": {"slack": HOOK}})
+    check = {"name": "rows", "metric": "row_count", "expect": {"min": 1}, "tags": "money", "routes": ["own"]}
+    for table in (
+        Table(source="shop", table="finance.balances", owner="bo", checks=[check]),
+        Table(source="lake", table="trips", owner="cy"),
+    ):
+        world.store.commit(TABLES.overwrite(table.key, table))
+    world.notifier().tell(world.open(anomaly(table="", object_type="source", check=None)))
+    assert sorted(to.address for to, _ in world.sent) == [HOOK, f"{HOOK}/0", f"{HOOK}/1", f"{HOOK}/2"]
 
 
 def test_an_assignee_who_cannot_be_mailed_is_a_problem_that_is_said(world):

@@ -32,7 +32,7 @@ def post(url: str, body: bytes, now: datetime, headers: Mapping[str, str] | None
         opener.add_handler(urllib.request.HTTPHandler())
     try:
         with opener.open(urllib.request.Request(target, body, headers), timeout=TIMEOUT) as answer:
-            status, wait = answer.status, answer.headers["Retry-After"]
+            status, wait = answer.status, answer.headers.get("Retry-After", "")
     except (OSError, HTTPException) as error:
         raise unreachable(getattr(error, "reason", error)) from None
     if 300 <= status < 400:
@@ -51,10 +51,10 @@ def unreachable(error: object) -> Refusal:
     return Refusal(f"it cannot be reached ({getattr(error, 'strerror', None) or type(error).__name__})")
 
 
-def _wait(retry_after: str | None, now: datetime) -> timedelta | None:
+def _wait(retry_after: str, now: datetime) -> timedelta | None:
     """Retry-After holds seconds or a date."""
     try:
-        if retry_after and retry_after.strip().isdigit():
+        if retry_after.strip().isdigit():
             return timedelta(seconds=int(retry_after))
         return max(parsedate_to_datetime(retry_after) - now, timedelta())
     except (ValueError, TypeError, OverflowError):

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from rowbell.config.config import Config
 from rowbell.config.notify import Channel, Route
 from rowbell.config.references import SECRET
+from rowbell.config.table import Table
 from rowbell.config.targets import matches
 from rowbell.model import SEVERITIES, Event
 from rowbell.notify.notice import Destination, age, settled
@@ -31,10 +33,12 @@ class Directory:
                 known[one.key] = one
         return known
 
-    def reached_by(self, event: Event) -> list[Destination]:
-        anomaly = event.anomaly
-        routes = [*self._general, *(self._checks[key] for key in anomaly.routes if key in self._checks)]
-        reached = [one for route, some in routes if takes(route, event) for one in some]
+    def reached_by(self, event: Event, tables: Iterable[Table] = ()) -> list[Destination]:
+        """The trouble of a source stands for that of its `tables`, so it reaches all who would hear of one of them."""
+        anomaly, reached = event.anomaly, []
+        for one in [event, *(_as_trouble_of(table, event) for table in tables)]:
+            routes = [*self._general, *(self._checks[key] for key in one.anomaly.routes if key in self._checks)]
+            reached += [destination for route, some in routes if takes(route, one) for destination in some]
         if not event.reminds:
             reached += self._own
             if anomaly.assignee in self._people:
@@ -94,6 +98,14 @@ def in_order(batches: Mapping[str, Sequence[Event]], wanted: Iterable[str]) -> l
 def passes_a_mute(event: Event, destination: Destination) -> bool:
     """Resolving an incident wakes nobody, and holding it back would keep someone awake."""
     return destination.channel == "pagerduty" and event.kind != "opened" and settled(event)
+
+
+def _as_trouble_of(table: Table, event: Event) -> Event:
+    tags = tuple({tag for check in table.checks for tag in check.tags})
+    routes = tuple(dict.fromkeys(route for check in table.checks for route in check.routes))
+    return replace(
+        event, anomaly=replace(event.anomaly, table=table.table, owner=table.owner, tags=tags, routes=routes)
+    )
 
 
 def _reached(route: Route, where: str) -> Iterator[Destination]:

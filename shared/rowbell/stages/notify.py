@@ -7,7 +7,8 @@ from functools import cached_property, partial
 
 from rowbell.config.config import Config
 from rowbell.config.references import FetchSecret
-from rowbell.model import Clock, Event, digest
+from rowbell.config.table import Table
+from rowbell.model import Anomaly, Clock, Event, digest
 from rowbell.notify.notice import Destination, age, first_of_its_anomaly, notice_of
 from rowbell.notify.pace import Delivery, Line
 from rowbell.notify.routing import Directory, in_order, passes_a_mute
@@ -27,6 +28,7 @@ from rowbell.store.notices import (
     written,
 )
 from rowbell.store.store import Store, Stored, retrying
+from rowbell.store.tables import TABLES
 
 LEFT = timedelta(minutes=5)  # after which nobody is still writing a batch, or about to tell it
 KEEP_ROUTED = timedelta(days=15)  # longer than a message can wait in a queue
@@ -92,7 +94,7 @@ class Notifier:
         for batch in batches:
             events = retrying(partial(self._route_once, batch))
             if not self._config.mail:
-                unreachable |= {event.anomaly.assignee for event in events} & self._config.people.keys()
+                unreachable |= {event.anomaly.assignee or "" for event in events} & self._config.people.keys()
         return [f"{name} is not told by e-mail: add `mail` to the configuration." for name in sorted(unreachable)]
 
     def _route_once(self, batch: str) -> list[Event]:
@@ -133,13 +135,19 @@ class Notifier:
             event, name = stored.value, digest(stored.key, stored.value.anomaly.version, length=12)
             if muted := any(mute.holds(one, event, now) for one in mutes):
                 held.append(event)
-            for destination in self._directory.reached_by(event):
+            for destination in self._directory.reached_by(event, self._tables_behind(event.anomaly)):
                 key = destination.key
                 if name not in done.get(key, ()) and (not muted or passes_a_mute(event, destination)):
                     # PagerDuty takes one event a request.
                     parcels[key, name if destination.channel == "pagerduty" else ""][name] = event
         mute.hold(self._store, held)
         return [(key, events) for (key, _), events in parcels.items()]
+
+    def _tables_behind(self, anomaly: Anomaly) -> list[Table]:
+        if anomaly.object_type != "source":
+            return []
+        tables = [*self._config.tables, *(stored.value for stored in self._store.query(TABLES))]
+        return [table for table in tables if table.source == anomaly.source]
 
     def _deliver(self, urgent: bool) -> list[str]:
         problems: list[str] = []
