@@ -53,6 +53,15 @@ def test_the_first_scan_after_a_mute_tells_what_it_finds_once(world):
     assert world.told() == [("opened", "a1")]
 
 
+def test_a_batch_on_its_way_when_a_mute_ends_is_told_once(world):
+    start(world, "orders")
+    world.wait(minutes=10)
+    batch = world.open(anomaly())
+    world.notifier().sweep()
+    world.notifier().tell(batch)
+    assert world.told() == [("opened", "a1")]
+
+
 def test_of_two_mutes_the_longer_holds(world):
     start(world, "orders", minutes=20)
     world.notifier().tell(world.open(anomaly()))

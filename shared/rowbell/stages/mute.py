@@ -91,8 +91,7 @@ def release(store: Store, now: datetime) -> list[str]:
             store.commit(*changes)
         store.commit_each(map(MUTES.delete, ended))
 
-    if needs_release(store, now):
-        retrying(attempt)
+    retrying(attempt)
     return list(batches)
 
 

@@ -87,7 +87,12 @@ class Notifier:
         return self._directory.destinations()
 
     def _release(self) -> list[str]:
-        return [problem for batch in mute.release(self._store, self._clock()) for problem in self.route(batch)]
+        if not mute.needs_release(self._store, now := self._clock()):
+            return []
+        # What is still in the outbox must meet the mute first, or its anomaly would be told twice.
+        batches = _batches(self._store)
+        problems = self._route(in_order(batches, batches))
+        return problems + [problem for batch in mute.release(self._store, now) for problem in self.route(batch)]
 
     def _route(self, batches: Iterable[str]) -> list[str]:
         unreachable = set()
