@@ -21,6 +21,7 @@ COMMANDS = {
     "mute": "Hold notices back for a while.",
     "notify": "Try the destinations, and see what did not reach them.",
     "reset": "Forget history.",
+    "apply": "Publish the configuration to a deployed stack.",
 }
 
 
