@@ -1,12 +1,10 @@
 """Hands a notice to its channel, with secrets revealed and at the pace that the service allows."""
 
-import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
-from functools import cache
 from importlib import import_module
 
 from rowbell.config.config import Config
@@ -31,7 +29,7 @@ class Sender:
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
         self._config, self._clock, self._sleep, self._app_url = config, clock, sleep, config.app_url or app_url
-        self._fetch_secret, self._fetching = cache(fetch_secret), threading.Lock()
+        self._fetch_secret = fetch_secret
         self._sent: dict[str, deque[datetime]] = defaultdict(deque)
 
     def send(self, destination: Destination, notice: Notice) -> None:
@@ -58,7 +56,8 @@ class Sender:
         except Exception as error:  # a library's own words may quote the address
             raise Refusal(f"sending failed with {type(error).__name__}", down=False) from None
         finally:
-            sent.append(self._clock())
+            if channel.RATE:
+                sent.append(self._clock())
 
     def _revealed(self, destination: Destination) -> tuple[Destination, Setting]:
         if mail := self._config.mail if destination.channel == "email" else None:
@@ -73,8 +72,7 @@ class Sender:
         return revealed, Setting(now=self._clock(), timezone=self._config.timezone, app_url=self._app_url, mail=mail)
 
     def _reveal(self, text: str, check: Callable[[str], str]) -> str:
-        with self._fetching:  # building a boto3 client is not thread-safe
-            revealed = reveal(text, self._fetch_secret)
+        revealed = reveal(text, self._fetch_secret)
         try:
             return check(revealed)
         except ValueError as error:
