@@ -485,7 +485,7 @@ Resources:
                 Action: [dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:BatchWriteItem]
                 Resource: !GetAtt Anomalies.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["outbox*"]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["outbox*", "routed*", "deliveries*", "failed*", "lines*", "mutes*", "held*", "open*"]}
               - Effect: Allow
                 Action: sns:Publish
                 Resource: !Ref NoticeTopic
