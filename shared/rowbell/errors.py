@@ -24,6 +24,14 @@ class SourceError(MeasureError):
     """A whole source cannot be reached."""
 
 
+class TooCostly(MeasureError):
+    """A statement was stopped at the source's `timeout` or `max_scan`. Trying it again would only cost as much."""
+
+
+class TimedOut(TooCostly):
+    """One slow expression of a user's may be to blame, so the other checks are tried without it."""
+
+
 class AwsError(RowbellError):
     """The stack, or one of its tables or queues, could not be used."""
 

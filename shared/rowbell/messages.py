@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 from rowbell.config.check import Check
 from rowbell.config.schedule import Timetable
 from rowbell.config.table import Table
-from rowbell.model import ROWBELL, Group, Number, Result, Strategy
+from rowbell.config.targets import Listing
+from rowbell.model import ROWBELL, Clock, Group, Number, Result, Strategy
 
 
 def new_job_id(now: datetime) -> str:
@@ -72,6 +73,8 @@ class Series(NamedTuple):
     check: str
     group: Group
     readings: list[Reading]  # oldest first
+    first: datetime | None = None  # the time of its oldest stored point, if it has any
+    stored: bool = True  # False for a result that belongs to no bucket or group, such as a whole check's error
 
 
 class Trouble(NamedTuple):
@@ -134,6 +137,12 @@ class Measurements:
     statements: list[Statement] = field(default_factory=list)
     progress: Progress | None = None  # to store once the points are, if it moved
     progress_read: str | None = None  # the version that it follows from
+    listing: Listing | None = None  # what a scan of a source found
+
+
+def troubled(scan: Scan, table: Table, trouble: Trouble, clock: Clock) -> Measurements:
+    """The measurements of a scan that could not take place."""
+    return Measurements(scan=scan, table=table, measured_at=clock(), trouble=trouble)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,6 +31,14 @@ class TimeColumn(Model):
         return written if isinstance(written, dict | TimeColumn) else {"column": written}
 
 
+class Timing(Model):
+    """How another table keeps its time."""
+
+    time: TimeColumn | None = None
+    partition: TimeColumn | None = None
+    timezone: Zone = "UTC"
+
+
 class Measurement(Model):
     """What is measured. All of it makes up a series' identity, so a field that does not apply keeps its default."""
 
@@ -65,6 +73,7 @@ class Check(Measurement):
     max_groups: int = Field(1000, ge=1, le=MOST_GROUPS)
     partition: TimeColumn | None = None
     full_scan: bool = False
+    other: Timing | None = None  # of the table that row_count_difference subtracts
 
     @property
     def column(self) -> str | None:
@@ -112,6 +121,13 @@ class Check(Measurement):
         """Names its history, of which each strategy has its own."""
         return self.identity + "+" if self.incremental else self.identity
 
+    @property
+    def keys(self) -> tuple[str, str]:
+        """Its key under each strategy."""
+        return self.identity, self.identity + "+"
+
     def but(self, **changes: Any) -> "Check":
-        """A copy that differs. model_copy would carry over the cached identity."""
-        return Check.model_construct(**{name: getattr(self, name) for name in Check.model_fields} | changes)
+        """A copy that differs, and so must not carry over the cached identity."""
+        copy = self.model_copy(update=changes)
+        vars(copy).pop("identity", None)
+        return copy

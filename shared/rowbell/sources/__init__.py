@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rowbell.sources.engine import Engine
 
 # A URL's scheme, and the module and class that serve it. The class takes the source and its parsed URL.
+# The module is named as sqlglot names its dialect.
 ENGINES = {
     "postgresql": ("postgres", "Postgres"),
     "postgres": ("postgres", "Postgres"),

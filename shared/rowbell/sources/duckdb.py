@@ -3,7 +3,7 @@
 import re
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +14,7 @@ from sqlglot import exp
 from rowbell.config.references import Url
 from rowbell.config.source import Source
 from rowbell.config.targets import Listing
-from rowbell.errors import MeasureError, SourceError, TableError
+from rowbell.errors import MeasureError, SourceError, TableError, TimedOut
 from rowbell.sources.engine import Answer, Column, DataFile, Engine, Relation, Type, find_table
 
 TYPES: dict[str, Type] = {
@@ -36,7 +36,6 @@ REASONS: dict[type[duckdb.Error], str] = {
     duckdb.ConversionException: "a value could not be converted to another type",
     duckdb.OutOfRangeException: "a number is out of range",
     duckdb.OutOfMemoryException: "there is not enough memory or temporary space",
-    duckdb.InterruptException: "it ran longer than the source's timeout",
     duckdb.IOException: "a file could not be read",
 }
 
@@ -49,6 +48,7 @@ class DuckDB(Engine):
         super().__init__(source)
         self._opening = threading.Lock()
         self._db: duckdb.DuckDBPyConnection | None = None
+        self._running: set[duckdb.DuckDBPyConnection] = set()
 
     @cached_property
     def scratch(self) -> TemporaryDirectory[str]:
@@ -69,22 +69,31 @@ class DuckDB(Engine):
         alarm = threading.Timer(self.source.timeout.total_seconds(), cursor.interrupt)
         alarm.daemon = True
         alarm.start()
+        self._running.add(cursor)
         try:
             yield cursor
         finally:
             alarm.cancel()
+            self._running.discard(cursor)
             cursor.close()
 
     def run(self, sql: str) -> Answer:
         try:
             with self.cursor() as cursor:
                 return Answer(cursor.execute(sql).fetchall())
+        except duckdb.InterruptException:
+            raise TimedOut("The statement ran longer than the source's `timeout`.") from None
         except duckdb.Error as error:
             raise MeasureError(f"The statement failed: {reason(error)}") from None
 
     def describe(self, table: exp.Expr, collated: bool = False) -> list[Column]:
         rows = self.run(f"DESCRIBE {self.sql(exp.select('*').from_(table))}").rows
         return [Column(name, type_of(declared), declared, collated=collated) for name, declared, *_ in rows]
+
+    def interrupt(self) -> None:
+        for cursor in list(self._running):
+            with suppress(duckdb.ConnectionException):  # it finished meanwhile
+                cursor.interrupt()
 
     def close(self) -> None:
         if self._db:
@@ -98,6 +107,9 @@ class DuckDB(Engine):
 
     def microseconds(self, time: exp.Expr) -> exp.Expr:
         return exp.Anonymous(this="epoch_us", expressions=[time])
+
+    def percentile(self, number: exp.Expr, share: float) -> exp.Expr:
+        return exp.Anonymous(this="quantile_cont", expressions=[number, exp.Literal.number(share)])
 
 
 class DuckDBFile(DuckDB):

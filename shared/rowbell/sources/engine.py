@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any, ClassVar, Literal, NamedTuple
 
-from sqlglot import exp
+from sqlglot import ErrorLevel, UnsupportedError, exp
 
 from rowbell.config.source import Source
 from rowbell.config.targets import Listing
@@ -25,6 +25,7 @@ class Column(NamedTuple):
     declared: str  # the type as the engine names it
     problem: str | None = None  # why its values cannot be read, as with ambiguous dates; NULLs can still be counted
     collated: bool = False  # its text may compare as equal when it is not the same
+    hint: str = ""  # ends the error of a check that its type does not suit
 
 
 class DataFile(NamedTuple):
@@ -68,7 +69,8 @@ class Engine(ABC):
     dialect: ClassVar[str]  # sqlglot's name for it
     widest_select: ClassVar[int] = 500
     has_percentile: ClassVar[bool] = True  # an exact, interpolating aggregate
-    has_nan: ClassVar[bool] = True
+    types_with_nan: ClassVar[tuple[Type, ...]] = ("float",)
+    widens_sums: ClassVar[bool] = True  # a sum of 64-bit integers does not overflow
     in_process: ClassVar[bool] = False
 
     def __init__(self, source: Source) -> None:
@@ -92,12 +94,16 @@ class Engine(ABC):
         """The files that a table is made of, without reading any; None if it is not made of files."""
         return None
 
+    def begin(self, scan_id: str, deadline: datetime | None) -> None:  # noqa: B027
+        """A table's scan begins. For an engine whose statements can outlive this process and be picked up again."""
+
+    def interrupt(self) -> None:  # noqa: B027
+        """Stops the statements that this process is running, if it can."""
+
     def release(self, table: str) -> None:  # noqa: B027
         """A table's scan is over: frees what `relation` loaded for it."""
 
     def sql(self, query: exp.Expr) -> str:
-        from sqlglot import ErrorLevel, UnsupportedError
-
         try:
             return query.sql(self.dialect, copy=False, unsupported_level=ErrorLevel.RAISE)
         except UnsupportedError as error:
@@ -109,15 +115,38 @@ class Engine(ABC):
         """A text or label column as text that equals only the very same characters."""
         return exp.cast(value, "text") if column.type == "label" else value
 
+    def finds(self, text: exp.Expr, pattern: str) -> exp.Expr:
+        """Whether the pattern is found, as RE2 reads it: `$` is the very end, `.` is no newline, `\\d` is ASCII."""
+        return exp.RegexpLike(this=text, expression=exp.Literal.string(pattern))
+
+    def is_finite(self, number: exp.Expr, column: Column) -> exp.Expr:
+        return exp.Anonymous(this="isfinite", expressions=[number])
+
+    def is_nan(self, number: exp.Expr, column: Column) -> exp.Expr:
+        return exp.IsNan(this=number)
+
+    def percentile(self, number: exp.Expr, share: float) -> exp.Expr:
+        order = exp.Order(expressions=[exp.Ordered(this=number, nulls_first=False)])
+        return exp.WithinGroup(this=exp.PercentileCont(this=exp.Literal.number(share)), expression=order)
+
+    def quotient(self, dividend: exp.Expr, divisor: exp.Expr) -> exp.Expr:
+        """Of two whole numbers, neither negative, without the remainder."""
+        return exp.IntDiv(this=dividend, expression=divisor)
+
+    @abstractmethod
     def microseconds(self, time: exp.Expr) -> exp.Expr:
         """A date or timestamp as a whole number of microseconds since 1970, one without a zone read as UTC."""
-        raise NotImplementedError
+
+    def parse_time(self, text: exp.Expr, pattern: str) -> exp.Expr:
+        """The pattern is strptime's."""
+        return exp.StrToTime(this=text, format=exp.Literal.string(pattern))
 
     def time(self, value: date | datetime) -> exp.Expr:
         """A literal date, timestamp, or (if it has a zone, which is UTC) timestamp with time zone."""
         if not isinstance(value, datetime):
             return exp.cast(exp.Literal.string(value.isoformat()), "date")
-        return exp.cast(exp.Literal.string(value.isoformat(" ")), "timestamptz" if value.tzinfo else "timestamp")
+        kind = exp.DataType.Type.TIMESTAMPTZ if value.tzinfo else exp.DataType.Type.TIMESTAMP
+        return exp.Cast(this=exp.Literal.string(value.isoformat(" ")), to=exp.DataType(this=kind))
 
 
 def find(name: str, names: Iterable[str]) -> str | None:

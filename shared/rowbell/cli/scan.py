@@ -1,0 +1,77 @@
+"""`rowbell scan`."""
+
+import sys
+from datetime import UTC, datetime, timedelta
+from typing import get_args
+from zoneinfo import ZoneInfo
+
+import click
+
+from rowbell.cli.options import duration, format_option, local_time, with_home
+from rowbell.cli.output import progress_bar
+from rowbell.cli.results import print_document, print_results
+from rowbell.messages import Request, new_job_id
+from rowbell.model import SEVERITIES, Severity, Strategy
+from rowbell.stages.home import Home
+from rowbell.stages.report import exit_code, findings
+
+at_option = click.option(
+    "--at", type=local_time, metavar="TIME", help="The scan time, in the file's timezone unless it has an offset."
+)
+
+
+def new_request(home: Home, at: datetime | None, **wishes: object) -> Request:
+    now = home.clock()
+    if at and not at.tzinfo:
+        at = at.replace(tzinfo=ZoneInfo(home.config.timezone)).astimezone(UTC)
+    return Request(job_id=new_job_id(now), at=at or now, pinned=at is not None, executed_by=home.user, **wishes)  # type: ignore[arg-type]
+
+
+@click.command("scan")
+@click.argument("tables", nargs=-1, metavar="[TABLE]...")
+@at_option
+@click.option("--strategy", type=click.Choice(get_args(Strategy)), help="In place of each table's own.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only the checks with this tag. May be repeated.")
+@click.option("--delay", type=duration, metavar="DURATION", help="In place of each table's own.")
+@click.option("--fail-on", type=click.Choice(SEVERITIES), default="warning", show_default=True)
+@click.option("--strict", is_flag=True, help="Exit 3 if a check is learning or has no data, or if none ran.")
+@click.option("--dry-run", is_flag=True, help="Store and send nothing.")
+@click.option("--all", "everything", is_flag=True, help="List every result, however many.")
+@format_option("junit")
+@with_home
+def command(
+    home: Home,
+    tables: tuple[str, ...],
+    at: datetime | None,
+    strategy: Strategy | None,
+    tags: tuple[str, ...],
+    delay: timedelta | None,
+    fail_on: Severity,
+    strict: bool,
+    dry_run: bool,
+    everything: bool,
+    form: str,
+) -> None:
+    """Measures the tables, judges each number, stores it and sends notices.
+
+    Exits 0 if all is well, 1 if a check failed at --fail-on or above, 2 on bad usage or configuration, and 3 if
+    something could not be measured.
+
+    \b
+    Examples:
+      rowbell scan
+      rowbell scan orders --tag finance --fail-on critical
+      rowbell scan --at 2026-10-04T06:00 --strict --format junit
+    """
+    request = new_request(home, at, strategy=strategy, tags=tags, delay=delay, dry_run=dry_run)
+    with progress_bar("Scanning") as watch:
+        found = list(findings(home.run(request, tables, watch)))
+    if form == "json":
+        print_document(request.job_id, found)
+    elif form == "junit":
+        from rowbell.cli.junit import print_junit
+
+        print_junit(found, fail_on, strict)
+    else:
+        print_results(found, everything)
+    sys.exit(exit_code(found, fail_on, strict))

@@ -1,0 +1,208 @@
+"""PostgreSQL."""
+
+import re
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import Any
+
+import psycopg
+from sqlglot import exp
+
+from rowbell.config.references import Url
+from rowbell.config.source import Source
+from rowbell.config.targets import Listing
+from rowbell.errors import MeasureError, SourceError, TableError, TimedOut
+from rowbell.sources.engine import Answer, Column, DataFile, Engine, Relation, Type, find_table
+
+Connection = psycopg.Connection[tuple[Any, ...]]
+TYPES: dict[str, Type] = {
+    **dict.fromkeys(("int2", "int4", "int8"), "integer"),
+    **dict.fromkeys(("float4", "float8"), "float"),
+    **dict.fromkeys(("text", "varchar", "bpchar", "citext", "name"), "text"),
+    **dict.fromkeys(("uuid", "inet", "cidr", "macaddr", "char"), "label"),
+    **dict.fromkeys(("bytea", "time", "timetz", "interval", "money", "bit", "varbit", "jsonb", "oid"), "other"),
+    "numeric": "decimal",
+    "bool": "boolean",
+    "date": "date",
+    "timestamp": "timestamp",
+    "timestamptz": "timestamptz",
+}
+TABLES = """
+SELECT n.nspname, c.relname, c.oid, c.relispartition, current_schema(), CASE WHEN c.relkind = 'p'
+    THEN (SELECT sum(greatest(p.reltuples, 0)) FROM pg_partition_tree(c.oid) JOIN pg_class p ON p.oid = relid AND isleaf)
+    ELSE c.reltuples END
+FROM pg_namespace n LEFT JOIN pg_class c ON c.relnamespace = n.oid AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
+WHERE n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' ORDER BY 1, 2
+"""
+# A domain, however deeply nested, has the type at its root.
+COLUMNS = """
+WITH RECURSIVE typed AS (
+    SELECT attnum, attname, format_type(atttypid, atttypmod) AS declared, atttypid AS type
+    FROM pg_attribute WHERE attrelid = {oid} AND attnum > 0 AND NOT attisdropped
+    UNION ALL SELECT attnum, attname, declared, typbasetype FROM typed JOIN pg_type t ON t.oid = type AND typtype = 'd'
+)
+SELECT attname, declared, t.typname, t.typtype, item.typname
+FROM typed JOIN pg_type t ON t.oid = type AND t.typtype <> 'd'
+LEFT JOIN pg_type item ON item.oid = t.typelem AND t.typcategory = 'A' ORDER BY attnum
+"""
+# Local to the transaction, so that nothing leaks to other clients of a connection pooler.
+SETTINGS = {"TimeZone": "UTC", "DateStyle": "ISO", "standard_conforming_strings": "on", "extra_float_digits": "1"}
+PATTERN_PARTS = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\(\?P<\w+>|\.", re.DOTALL)
+AS_RE2 = {r"\b": r"\y", r"\B": r"\Y", r"\z": r"\Z", ".": r"[^\n]"}
+TIME_FIELDS = {
+    "Y": "YYYY", "y": "YY", "m": "MM", "d": "DD", "H": "HH24", "I": "HH12", "M": "MI", "S": "SS", "f": "US",
+    "p": "AM", "b": "Mon", "B": "Month", "j": "DDD", "z": "TZH:TZM",
+}  # fmt: skip
+
+
+class Postgres(Engine):
+    dialect = "postgres"
+    types_with_nan = ("float", "decimal")
+
+    def __init__(self, source: Source, url: Url) -> None:
+        super().__init__(source)
+        self._url = url
+        self._turns = threading.Semaphore(source.connections)
+        self._idle: list[Connection] = []
+        self._busy: set[Connection] = set()
+        settings = {**SETTINGS, "statement_timeout": f"{source.timeout.total_seconds():.0f}s"}
+        self._setup = "SELECT " + ", ".join(f"set_config('{key}', '{value}', true)" for key, value in settings.items())
+
+    def _connect(self) -> Connection:
+        url = self._url
+        given = {"host": url.host, "port": url.port, "user": url.user, "password": url.password, "dbname": url.path}
+        options: dict[str, Any] = {"connect_timeout": 10, "application_name": "rowbell", "client_encoding": "utf8"}
+        options |= {key: value for key, value in given.items() if value} | url.options
+        try:
+            return psycopg.connect(autocommit=True, prepare_threshold=None, **options)
+        except psycopg.Error as error:
+            reason = re.sub(r"^.*failed: +(FATAL: +)?", "", str(error).splitlines()[0])
+            raise SourceError(f"PostgreSQL at {url.host}:{url.port or 5432} cannot be reached: {reason}") from None
+
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        with self._turns:
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                connection = self._connect()
+            self._busy.add(connection)
+            try:
+                yield connection
+            finally:
+                self._busy.discard(connection)
+                with suppress(psycopg.Error):
+                    connection.rollback()
+                if not connection.closed:
+                    self._idle.append(connection)
+
+    def run(self, sql: str) -> Answer:
+        with self._connection() as connection:
+            try:
+                # A pipeline takes one round trip, and its protocol refuses a second statement.
+                with connection.pipeline():
+                    connection.execute("BEGIN READ ONLY")
+                    connection.execute(self._setup)
+                    cursor = connection.execute(sql.encode())
+                return Answer(cursor.fetchall())
+            except psycopg.errors.QueryCanceled:
+                raise TimedOut("The statement ran longer than the source's `timeout`, or was cancelled.") from None
+            except psycopg.Error as error:
+                if connection.closed:
+                    raise SourceError(f"The connection to PostgreSQL at {self._url.host} was lost.") from None
+                raise MeasureError(f"The statement failed: {_reason(error)}") from None
+
+    def interrupt(self) -> None:
+        for connection in list(self._busy):
+            with suppress(psycopg.Error):
+                connection.cancel_safe(timeout=2)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    @cached_property
+    def _tables(self) -> list[tuple[Any, ...]]:
+        return self.run(TABLES).rows
+
+    def _listing(self, with_partitions: bool) -> Listing:
+        schemas: dict[str, list[str]] = {}
+        for schema, table, _, is_partition, *_ in self._tables:
+            schemas.setdefault(schema, []).extend([table] if table and (with_partitions or not is_partition) else [])
+        return Listing(schemas, (self._tables and self._tables[0][4]) or "public")
+
+    def listing(self) -> Listing:
+        return self._listing(with_partitions=False)
+
+    @cached_property
+    def _known(self) -> tuple[Listing, dict[tuple[str, str], tuple[int, float]]]:
+        return self._listing(with_partitions=True), {(row[0], row[1]): (row[2], row[5]) for row in self._tables}
+
+    def relation(self, table: str, files: Sequence[DataFile] | None = None) -> Relation:
+        listing, facts = self._known
+        schema, name = find_table(table, listing)
+        oid, rows = facts[schema, name]
+        try:
+            columns = [_column(*row) for row in self.run(COLUMNS.format(oid=int(oid))).rows]
+        except SourceError:
+            raise
+        except MeasureError as error:
+            raise TableError(f"{table} cannot be read. {error}") from None
+        return Relation(table, exp.table_(name, db=schema, quoted=True), columns, int(rows) if rows > 0 else None)
+
+    def exact(self, value: exp.Expr, column: Column) -> exp.Expr:
+        # "C" is also the fastest collation to sort and to match in.
+        text = (
+            value if column.declared == "text" else exp.Cast(this=value, to=exp.DataType(this=exp.DataType.Type.TEXT))
+        )
+        return exp.Collate(this=text, expression=exp.to_identifier("C", quoted=True))
+
+    def finds(self, text: exp.Expr, pattern: str) -> exp.Expr:
+        def translated(part: re.Match[str]) -> str:
+            return "(" if part[0].startswith("(?P") else AS_RE2.get(part[0], part[0])
+
+        return super().finds(exp.Paren(this=text), PATTERN_PARTS.sub(translated, pattern))
+
+    def is_finite(self, number: exp.Expr, column: Column) -> exp.Expr:
+        if column.declared.startswith("numeric("):  # with a precision, it cannot be infinite
+            return exp.NEQ(this=number, expression=exp.Literal.string("NaN"))
+        return exp.LT(this=exp.Abs(this=number), expression=exp.Literal.string("Infinity"))  # NaN sorts above it
+
+    def is_nan(self, number: exp.Expr, column: Column) -> exp.Expr:
+        return exp.EQ(this=number, expression=exp.Literal.string("NaN"))
+
+    def quotient(self, dividend: exp.Expr, divisor: exp.Expr) -> exp.Expr:
+        return exp.Div(this=dividend, expression=divisor, typed=True)
+
+    def microseconds(self, time: exp.Expr) -> exp.Expr:
+        # date_part gives a double, which is exact enough and several times faster than extract's numeric.
+        seconds = exp.Anonymous(this="date_part", expressions=[exp.Literal.string("epoch"), time])
+        micros = exp.Mul(this=seconds, expression=exp.Literal.number(1_000_000))
+        return exp.Cast(this=micros, to=exp.DataType(this=exp.DataType.Type.BIGINT))
+
+    def parse_time(self, text: exp.Expr, pattern: str) -> exp.Expr:
+        def translated(part: re.Match[str]) -> str:
+            if part[1] and part[1] not in TIME_FIELDS:
+                raise MeasureError(f"PostgreSQL cannot read times with %{part[1]} in their format.")
+            return TIME_FIELDS[part[1]] if part[1] else f'"{part[0]}"'
+
+        form = exp.Literal.string(re.sub(r"%(.)|[A-Za-z]+", translated, pattern))
+        return exp.Anonymous(this="to_timestamp", expressions=[text, form])
+
+
+def _column(name: str, declared: str, base: str, family: str, item: str | None) -> Column:
+    comparable = family in ("r", "m") or item in TYPES  # a range, or an array of plain values
+    return Column(
+        name, TYPES.get(base) or ("label" if family == "e" else "other" if comparable else "opaque"), declared
+    )
+
+
+def _reason(error: psycopg.Error) -> str:
+    """Errors met while reading rows may quote a cell, so those are named by their class alone."""
+    state = error.sqlstate or ""
+    if state[:2] in ("42", "0A", "25", "3F", "53", "54", "55") or state == "2201B":
+        return str(error.diag.message_primary)
+    words = " ".join(re.findall("[A-Z][a-z]*", type(error).__name__)).lower()
+    return f"{words} (SQLSTATE {state or 'none'})"

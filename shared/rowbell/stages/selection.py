@@ -1,0 +1,45 @@
+"""Which tables a command means."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from rowbell.config.config import Config
+from rowbell.config.table import Table
+from rowbell.config.targets import Listing, expand, is_glob, listed_sources, matches, targets
+from rowbell.errors import UsageError, suggestion
+from rowbell.messages import Request
+
+
+def select(config: Config, listings: Mapping[str, Listing], request: Request, names: Sequence[str]) -> list[Table]:
+    """The tables that the names select and that have checks to run.
+
+    A source that should be listed and is not is down. It may hold what is asked for, so nothing is then a mistake.
+    """
+    for entry in config.tables if not names else ():
+        if is_glob(entry.table) and entry.source in listings and not expand(entry, listings[entry.source]):
+            raise UsageError(f"No table of {entry.source} matches `table: {entry.table}`.")
+    sure = all(source in listings for source in listed_sources(config))
+    tables = named(targets(config, listings), names, sure=sure)
+    for tag in request.tags if sure else ():
+        known = {each for table in tables for check in table.checks for each in check.tags}
+        if tag not in known:
+            raise UsageError(f"No check has the tag '{tag}'.{suggestion(tag, sorted(known))}")
+    profiles = not request.tags and not request.since
+    return [table for table in tables if request.checks(table) or (table.profile and profiles)]
+
+
+def named(tables: Iterable[Table], names: Sequence[str], *, sure: bool = True) -> list[Table]:
+    """A name may be a glob, and may leave out the schema or start with the source."""
+    tables = list(tables)
+    chosen: set[str] = set()
+    for name in names:
+        found = [table for table in tables if table.table == name] or [
+            table for table in tables if any(matches(spelling, [name]) for spelling in _spellings(table))
+        ]
+        if not found and sure:
+            raise UsageError(f"No table matches '{name}'.{suggestion(name, [table.table for table in tables])}")
+        chosen |= {table.key for table in found}
+    return [table for table in tables if not names or table.key in chosen]
+
+
+def _spellings(table: Table) -> tuple[str, ...]:
+    return table.table, table.table.rpartition(".")[2], f"{table.source}.{table.table}"
