@@ -67,7 +67,7 @@ def ordered(anomalies: Iterable[Anomaly], sort: str = NEWEST_FIRST) -> list[Anom
     """`sort` is a key of SORTS, after a minus sign for descending order."""
     if (name := sort.removeprefix("-")) not in SORTS:
         raise UsageError(f"Anomalies cannot be sorted by '{name}'.{suggestion(name, SORTS)}")
-    ties_broken = sorted(anomalies, key=lambda anomaly: (anomaly.table, anomaly.description, anomaly.id))
+    ties_broken = sorted(anomalies, key=lambda it: (-SEVERITIES.index(it.severity), it.table, it.description, it.id))
     return sorted(ties_broken, key=SORTS[name], reverse=sort != name)
 
 

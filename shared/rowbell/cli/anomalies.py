@@ -148,7 +148,7 @@ def show(home: Home, anomaly_id: str, form: str) -> None:
 
 
 @command.command("set")
-@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.argument("ids", metavar="ID...", nargs=-1)
 @click.argument("status")
 @click.option("--note", default="", help="Goes into the timeline and the notice.")
 @format_option()
@@ -168,6 +168,8 @@ def set_(home: Home, ids: tuple[str, ...], status: str, note: str, form: str) ->
     Example:
       rowbell anomalies set k3xw7qtmb2ha allowed --note "Planned migration"
     """
+    if not ids:
+        raise click.UsageError("Give the ids, then a status.")
     _change(home, ids, form, status=status, note=note)
 
 

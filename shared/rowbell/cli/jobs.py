@@ -60,7 +60,7 @@ def show(home: Home, job_id: str, form: str) -> None:
     out.print(f"It started at {time_text(job.started_at)} UTC and took {job.seconds:.1f} s.")
     for scan in job.scans:
         out.print()
-        out.print(text(f"{_name(scan)}:", "bold"), text(scan.state, STYLES[scan.state]), _counts(scan.outcomes))
+        out.print(text(f"{_name(scan)}:", "bold"), text(_counts(scan.outcomes) or scan.state, STYLES[scan.state]))
         for line in scan.log:
             out.print(text(f"  {line}"), soft_wrap=True)
         for statement in scan.statements:

@@ -52,7 +52,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], right
 
     table = Table(box=None, header_style="dim", pad_edge=False)
     for heading in headings:
-        table.add_column(heading, justify="right" if heading in right else "left", overflow="fold")
+        whole = heading == "ID"  # people copy it
+        table.add_column(heading, justify="right" if heading in right else "left", overflow="fold", no_wrap=whole)
     for row in rows:
         table.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))
     console().print(table)

@@ -96,7 +96,7 @@ def record(store: Store, verdicts: Verdicts, now: datetime) -> None:
     with suppress(Conflict):
         store.commit(SCANS.put(key, scan, over=None, expires=now + KEPT))
         return
-    if not verdicts.trouble and (first := store.get(SCANS, key)) and first.value.outcomes != scan.outcomes:
+    if not verdicts.trouble and (first := store.get(SCANS, key)) and first.value.log != scan.log:
         store.force([SCANS.put(key, scan, over=first, expires=now + KEPT)])
 
 
