@@ -34,7 +34,7 @@ def test_a_notice_says_what_broke_its_value_its_band_since_when_and_where_to_loo
     broken = anomaly(group={"region": "EU"}, runbook="https://wiki.example.com/orders", explanation="app = ios, 92%")
     assert world.sending().tell(world.open(broken)) == []
     said = "\n".join(texts(receiver.bodies()))
-    for part in ("public.orders, row count (region = EU)", "65, expected 96 to 180", "2026-10-04 08:00 CEST"):
+    for part in ("public.orders, row count (region = EU)", "65; expected 96 to 180", "2026-10-04 08:00 CEST"):
         assert part in said
     assert broken.runbook in said and broken.explanation in said
     assert (f"{app}anomalies/a1" if app else "rowbell anomalies show a1") in said

@@ -75,7 +75,7 @@ def test_the_assignee_gets_mail_through_smtp(world, smtp, scheme):
     message = parsed(envelope.content)
     assert (envelope.mail_from, envelope.rcpt_tos) == (SENDER, ["ana@example.com"])
     assert message["Subject"] == "[critical] Failing: public.orders, row count"
-    assert "Value 65, expected 96 to 180" in message.get_content()
+    assert "Value 65; expected 96 to 180" in message.get_content()
 
 
 @pytest.mark.parametrize("key", [HOSTILE, ENCODED, "é" * 5000])

@@ -13,7 +13,7 @@ def sample(destination: Destination, now: datetime, by: str) -> Notice:
         source="rowbell",
         table="sample",
         object_type="table",
-        check="test notice",
+        check="only a test",
         series="",
         type="Sample",
         method="sample",

@@ -6,6 +6,7 @@ from typing import TypeVar
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
+from rowbell.judge.bands import range_text
 from rowbell.model import ROWBELL, Anomaly, Event, group_text, number_text
 from rowbell.notify.notice import Notice, Setting, happening, settled
 
@@ -78,9 +79,11 @@ def _lines(event: Event, setting: Setting) -> Iterator[str]:
     anomaly = event.anomaly
     if said := ": ".join(filter(None, [f"By {event.by}" if event.by != ROWBELL else "", event.note])):
         yield said
-    yield ("It was: " if settled(event) else "") + anomaly.remarks
-    if anomaly.value is not None:
-        yield f"{'Last failing value' if settled(event) else 'Value'} {number_text(anomaly.value, 6)}{_band(anomaly)}"
+    measured = _measured(anomaly)
+    if anomaly.remarks != measured:
+        yield ("It was: " if settled(event) else "") + anomaly.remarks
+    if measured:
+        yield f"{'Last failing value' if settled(event) else 'Value'} {measured}"
     if anomaly.explanation:
         yield f"Why: {anomaly.explanation}"
     facts = [f"Since {anomaly.since.astimezone(ZoneInfo(setting.timezone)):%Y-%m-%d %H:%M %Z}"]
@@ -90,11 +93,11 @@ def _lines(event: Event, setting: Setting) -> Iterator[str]:
     yield ", ".join(facts)
 
 
-def _band(anomaly: Anomaly) -> str:
-    lower, upper = (None if limit is None else number_text(limit, 6) for limit in (anomaly.lower, anomaly.upper))
-    if lower and upper:
-        return f", expected {lower}" if lower == upper else f", expected {lower} to {upper}"
-    return f", expected at least {lower}" if lower else f", expected at most {upper}" if upper else ""
+def _measured(anomaly: Anomaly) -> str:
+    if anomaly.value is None:
+        return ""
+    banded = anomaly.lower is not None or anomaly.upper is not None
+    return number_text(anomaly.value) + (f"; expected {range_text(anomaly.lower, anomaly.upper)}" if banded else "")
 
 
 def rest(notice: Notice, shown: int, setting: Setting) -> str | None:
