@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -11,7 +10,7 @@ from typing import Literal
 
 from rowbell.config.source import File
 from rowbell.errors import TableError
-from rowbell.sources.files import grid, limits
+from rowbell.sources.files import grid, header, limits
 from rowbell.sources.files.content import Content
 from rowbell.sources.files.header import Row
 
@@ -67,22 +66,20 @@ def _delimiter(path: str, head: list[str], options: File) -> str:
         with suppress(csv.Error):
             rows = csv.reader(head, delimiter=delimiter, skipinitialspace=True, quoting=_quoting(options))
             widths.extend(len(row) for row in rows if any(map(str.strip, row)))
-        width, count = max(Counter(widths).items(), key=lambda item: (item[0] > 1, item[1]), default=(1, 0))
+        width = header.usual_width(widths)
         limits.check_columns(path, width)
-        return width > 1, count, widths[:1] == [width]
+        return width > 1, widths.count(width), widths[:1] == [width]
 
     best = max(present, key=fit)
-    rows = [line for line in head if line.strip()]
-    # One column, in which a few values hold a semicolon or the like.
-    return best if best in rows[0] or best in rows[-1] or fit(best)[1] * 2 >= len(rows) else ","
+    return best if fit(best)[0] else ","
 
 
 def _is_spaced(head: list[str], delimiter: str) -> bool:
     """Whether a space follows each delimiter as a matter of style. Elsewhere a leading space belongs to its value."""
     fullest = max(islice(head, grid.TITLE_ROWS), key=lambda line: line.count(delimiter))
-    header = next(line for line in head if line.count(delimiter) * 2 >= fullest.count(delimiter)).rstrip()
-    header = header.rstrip(delimiter)
-    return delimiter != " " and 0 < header.count(delimiter) == header.count(f"{delimiter} ")
+    names = next(line for line in head if line.count(delimiter) * 2 >= fullest.count(delimiter)).rstrip()
+    names = names.rstrip(delimiter)
+    return delimiter != " " and 0 < names.count(delimiter) == names.count(f"{delimiter} ")
 
 
 def _quoting(options: File) -> Literal[0, 3]:

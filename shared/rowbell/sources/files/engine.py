@@ -1,6 +1,5 @@
 """The files engine: DuckDB over the files that a source names."""
 
-import os
 import shutil
 import threading
 import weakref
@@ -20,9 +19,9 @@ from rowbell.config.targets import Listing
 from rowbell.errors import MeasureError, SourceError, TableError
 from rowbell.sources.duckdb import SETTINGS, DuckDB
 from rowbell.sources.engine import DataFile, Relation, find_table
-from rowbell.sources.files import formats, memory, parquet
+from rowbell.sources.files import formats, memory, parquet, reach
 from rowbell.sources.files.location import Disk, Location
-from rowbell.sources.files.selection import FILE_NUMBER, Selection, literal
+from rowbell.sources.files.selection import FILE_NUMBER, Selection
 
 if TYPE_CHECKING:
     from rowbell.sources.files.s3 import S3
@@ -46,6 +45,7 @@ class Files(DuckDB):
         self._numbers = count()
         self._making_s3 = threading.Lock()
         self._s3: S3 | None = None
+        self._faults: list[MeasureError] = []
 
     def connect(self) -> duckdb.DuckDBPyConnection:
         db = duckdb.connect(
@@ -53,21 +53,21 @@ class Files(DuckDB):
         )
         # Text and workbooks are opened by Python, so DuckDB needs to reach only what may be Parquet.
         paths = [file.path for file in self._options.values() if formats.named_format(file.path) in (None, "Parquet")]
-        folders = {
-            self.scratch.name,
-            *(Disk().root(path) for path in paths if os.path.isabs(path) and not os.path.isfile(path)),
-        }
-        if remote := [path for path in paths if path.startswith("s3://")]:
+        if any(path.startswith("s3://") for path in paths):
             from rowbell.sources.files.ranges import Ranges
 
-            db.register_filesystem(Ranges(s3 := self._connected_s3()))
-            folders.update(map(s3.root, remote))
-        db.execute(
-            f"SET allowed_directories = [{', '.join(map(literal, folders))}];"
-            f" SET allowed_paths = [{', '.join(map(literal, paths))}];"
-            f" SET enable_external_access = false; {memory.settings()}"
-        )
+            db.register_filesystem(ranges := Ranges(self._connected_s3()))
+            self._faults = ranges.faults
+        db.execute(f"{reach.settings(paths, self.scratch.name)}; {memory.settings()}")
         return db
+
+    @contextmanager
+    def cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        try:
+            with super().cursor() as cursor:
+                yield cursor
+        except duckdb.Error as error:
+            raise next((fault for fault in self._faults if str(fault) in str(error)), error) from None
 
     def listing(self) -> Listing:
         return Listing({"main": list(self._options)}, "main")
@@ -132,7 +132,7 @@ class Files(DuckDB):
             form = formats.format_of(files, location)
             formats.check_options(form, options)
             if form == "Parquet":
-                selection = parquet.select(self.run, [file.path for file in files], location)
+                selection = parquet.select(self.run, [file.path for file in files])
             else:
                 selection = self._stage(files, form, options, folder, loaded)
             keys = {}

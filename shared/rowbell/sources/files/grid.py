@@ -101,7 +101,7 @@ def _refusing_footer(place: Place, rows: Iterable[Row], head: list[Row]) -> Iter
         tail.append(row)
         yield row
     for (before, _), (line, cells) in zip(tail, islice(tail, 1, None), strict=False):
-        above = [others for number, others in head if number < line and len(others) == len(cells) and filled(others)]
+        above = [others for number, others in head if number < line and len(others) == len(cells)]
         if len(cells) > 1 and above and _is_footer(cells, above, set_apart=line > before + 1):
             raise place.error(
                 line,

@@ -10,6 +10,7 @@ KINDS = {
     "date": re.compile(r"\d{1,4}([-/. ])(\d{1,2}|[A-Za-z]{3,9})\1\d{1,4}([ T,].*)?"),
     "number": re.compile(r"[-+\u2212]?[.,]?\d[\d.,\xa0\u202f]*([eE][-+]?\d+)?"),
 }
+BODY_ROWS = 60
 YEAR = re.compile(r"(19|20)\d\d")
 UNIT = re.compile(r"(?!(?i:na|n/a|null|nan|none|-+|\?)$)[^\d#\\]{1,12}")
 SAY_WHICH = "Set header_line to the number of the header's line, or to 0 if there is no header."
@@ -34,13 +35,21 @@ def kinds(rows: Sequence[Sequence[str]]) -> dict[int, str]:
     return {column: name for (column, name), count in Counter(values).items() if name and count * 2 >= totals[column]}
 
 
+def usual_width(widths: list[int]) -> int:
+    """Lone cells above the table are titles, however many. Where they also outnumber it below, they are the table."""
+    wide = Counter(width for width in widths if width > 1)
+    if not wide:
+        return 1
+    width = max(wide, key=lambda width: (wide[width], width))
+    below = widths[widths.index(width) :].count(1)
+    return 1 if widths[0] == 1 and (below >= wide[width] or (wide[width] == 1 and len(widths) > 2)) else width
+
+
 def find(head: list[Row]) -> int:
     """The header's index among the first rows, of which the very first is not blank."""
     rows = [at for at, (_, cells) in enumerate(head) if filled(cells)]
-    # The table is the wider thing wherever it has two rows; a short one may have more title rows than rows.
-    sizes = Counter(len(head[at][1]) for at in rows)
-    width = max(sizes, key=lambda size: (size > 1, sizes[size], size))
-    body = [head[at][1] for at in rows if len(head[at][1]) == width]
+    width = usual_width([len(head[at][1]) for at in rows])
+    body = [head[at][1] for at in rows if len(head[at][1]) == width][:BODY_ROWS]
     used = len({column for cells in body for column in filled(cells)})
     typed = kinds(body[1:])
 

@@ -3,24 +3,23 @@
 import glob
 from collections.abc import Sequence
 
-from rowbell.errors import MeasureError, TableError
+from rowbell.errors import MeasureError, SourceError, TableError
 from rowbell.sources.duckdb import type_of
 from rowbell.sources.engine import Column
 from rowbell.sources.files import limits
-from rowbell.sources.files.location import Location
 from rowbell.sources.files.selection import FILE_NUMBER, Run, Selection, literal
 
 
-def select(run: Run, paths: Sequence[str], location: Location) -> Selection:
+def select(run: Run, paths: Sequence[str]) -> Selection:
     source = _source(paths)
     try:
         described = run(f"DESCRIBE FROM {source}").rows
         limits.check_columns(paths[0], len(described))
         [(rows,)] = run(f"SELECT count(*) FROM {source}").rows
-    except TableError:
+    except (TableError, SourceError):
         raise
     except MeasureError as error:
-        raise _guilty(run, paths, location) or TableError(f"{paths[0]} cannot be read. {error}") from None
+        raise _guilty(run, paths) or TableError(f"{paths[0]} cannot be read. {error}") from None
     columns = [
         Column(name, "text", "NULL") if declared == '"NULL"' else Column(name, type_of(declared), declared)
         for name, declared, *_ in described
@@ -46,14 +45,11 @@ def _source(paths: Sequence[str]) -> str:
     )
 
 
-def _guilty(run: Run, paths: Sequence[str], location: Location) -> TableError | None:
+def _guilty(run: Run, paths: Sequence[str]) -> TableError | None:
     """Finds the first file that cannot be read alone."""
     for path in paths:
         try:
             run(f"SELECT count(*) FROM {_source([path])}")
-        except MeasureError as error:
-            location.start(path, 4)  # raises the location's own reason, if it has one
-            if "Permission Error" in str(error):
-                return TableError(f"{path} is a link to a file outside the source's paths. Name that file instead.")
+        except MeasureError:
             return TableError(f"{path} is not a whole Parquet file: it is damaged, cut short or in another format.")
     return None

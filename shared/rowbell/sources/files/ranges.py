@@ -6,6 +6,7 @@ from zlib import crc32
 
 from fsspec.spec import AbstractBufferedFile, AbstractFileSystem  # type: ignore[import-untyped]
 
+from rowbell.errors import MeasureError
 from rowbell.sources.files.s3 import S3
 
 
@@ -16,6 +17,7 @@ class Ranges(AbstractFileSystem):  # type: ignore[misc]
     def __init__(self, s3: S3) -> None:
         super().__init__()
         self.s3 = s3
+        self.faults: list[MeasureError] = []  # DuckDB passes on only their text
 
     @classmethod
     def _strip_protocol(cls, path: str) -> str:
@@ -40,5 +42,9 @@ class Ranges(AbstractFileSystem):  # type: ignore[misc]
 
 class Object(AbstractBufferedFile):  # type: ignore[misc]
     def _fetch_range(self, start: int, end: int) -> bytes:
-        s3: S3 = self.fs.s3
-        return s3.read(self.path, start, end)
+        ranges: Ranges = self.fs
+        try:
+            return ranges.s3.read(self.path, start, end)
+        except MeasureError as fault:
+            ranges.faults.append(fault)
+            raise

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from rowbell.sources.files.selection import literal
 
+Respellings = tuple[tuple[str, str], ...]  # patterns, and what replaces the first match of each
+
 
 class Reading(NamedTuple):
     declared: str
@@ -16,12 +18,18 @@ class Reading(NamedTuple):
     convert: str  # SQL that gives the value, or NULL, for the text at @
     witness: str | None = None  # and some value holds this
     mark: str | None = None  # a number's decimal mark
+    respellings: Respellings = ()  # made before all the above
 
     def fits(self, value: str) -> bool:
+        for old, new in self.respellings:
+            value = re.sub(old, new, value, count=1)
         return bool(re.fullmatch(self.pattern, value, re.ASCII))
 
+    def respelled(self, text: str) -> str:
+        return _respelled(self.respellings).replace("@", text) if self.respellings else text
+
     def value(self, text: str) -> str:
-        return self.convert.replace("@", text)
+        return self.convert.replace("@", self.respelled(text))
 
 
 BOOLEAN = Reading("BOOLEAN", "(?i:true|false)", "TRY_CAST(@ AS BOOLEAN)")
@@ -57,10 +65,29 @@ def fractions(mark: str) -> Reading:
     return Reading("DOUBLE", pattern, f"TRY_CAST(replace({_without(between)}, ',', '.') AS DOUBLE)", f"[{mark}]", mark)
 
 
+def money(sample: Sequence[str]) -> Iterator[list[Reading]]:
+    """Numbers with one currency's sign, or negative as accountants write them: (1.50) or 1.50-."""
+    respellings: Respellings = ((r"^\((.+)\)$|^(.+)-$", r"-\1\2"),)
+    if sign := CURRENCY.search("".join(sample)):
+        respellings += ((f"^(-?)[{sign[0]}][ \xa0]?|[ \xa0]?[{sign[0]}]$", r"\1"),)
+    for rivals in NUMBERS:
+        # Without a sign of money, (1) is a footnote and 2- a grade.
+        if sign or rivals != [INTEGER]:
+            yield [reading._replace(respellings=respellings) for reading in rivals]
+
+
 def _without(marks: str) -> str:
     return f"replace(regexp_replace(@, {literal(f'[{marks}]')}, '', 'g'), '{MINUS}', '-')"
 
 
+CURRENCY = re.compile("[$€£¥₹]")
+NUMBERS = (
+    [INTEGER],
+    [FLOAT],
+    [fractions("."), whole_numbers(",")],
+    [fractions(","), whole_numbers(".")],
+    [whole_numbers(None)],
+)
 ISO_DAY = r"\d{4}-\d\d-\d\d"
 ISO_CLOCK = r"[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?"
 ISO = [
@@ -141,9 +168,13 @@ def _shape(piece: str) -> str:
     return SHAPES.get(piece.replace("-", ""), ".+?")
 
 
-def _parsed(formats: Sequence[str], respellings: Sequence[tuple[str, str]] = ()) -> str:
+def _respelled(respellings: Respellings) -> str:
     text = "trim(@)"
     for old, new in respellings:
         text = f"regexp_replace({text}, '{old}', '{new}')"
+    return text
+
+
+def _parsed(formats: Sequence[str], respellings: Respellings = ()) -> str:
     listed = ", ".join(map(literal, formats)).replace("@", "' || chr(64) || '")
-    return f"try_strptime({text}, [{listed}])"
+    return f"try_strptime({_respelled(respellings)}, [{listed}])"

@@ -20,6 +20,7 @@ from rowbell.sources.files.typed import TextColumn, type_columns
 
 BATCH = 16 * limits.MB
 BATCH_CELLS = 4_000_000
+PARQUET = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER false"
 
 
 class Part(NamedTuple):
@@ -159,7 +160,7 @@ class Stage:
         return f"CASE WHEN trim({cell}) NOT IN ({nulls}) THEN {value} END" if nulls else value
 
     def _write(self, select: str, path: Path) -> None:
-        self._run(f"COPY ({select}) TO {literal(str(path))} (FORMAT parquet, COMPRESSION lz4_raw)")
+        self._run(f"COPY ({select}) TO {literal(str(path))} ({PARQUET})")
 
 
 def _parquet(paths: list[Path]) -> str:

@@ -4,6 +4,7 @@ A few values rule most readings out. DuckDB then holds every value against the r
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -12,21 +13,13 @@ from typing import Any, NamedTuple
 from rowbell.config.source import File
 from rowbell.sources.duckdb import type_of
 from rowbell.sources.engine import Column
-from rowbell.sources.files import readings
+from rowbell.sources.files import header, readings
 from rowbell.sources.files.readings import Reading
 from rowbell.sources.files.selection import Run, literal
 
 PAD = "[ \t]*"
 MISSING = rf"{PAD}(?i:na|n/a|null|\\n)?{PAD}"
 WORTH_TRYING = re.compile(r"\d|^(true|false|[-+]?(nan|inf|infinity))$", re.IGNORECASE)
-NUMBERS = (
-    [readings.BOOLEAN],
-    [readings.INTEGER],
-    [readings.FLOAT],
-    [readings.fractions("."), readings.whole_numbers(",")],
-    [readings.fractions(","), readings.whole_numbers(".")],
-    [readings.whole_numbers(None)],
-)
 SAMPLE = 100
 SAFE_LENGTH = 15  # digits that a double always keeps
 DECIMAL_DIGITS = 38
@@ -111,7 +104,8 @@ def _readings(sample: list[str], marks: str, date_format: str | None) -> Iterato
     if date_format:
         yield from ([reading] for reading in readings.stated_dates(date_format))
     if marks:
-        for rivals in NUMBERS:
+        yield [readings.BOOLEAN]
+        for rivals in chain(readings.NUMBERS, readings.money(sample)):
             yield [reading for reading in rivals if (reading.mark or "") in marks]
     yield from ([reading] for reading in readings.ISO)
     yield from ([reading] for reading in chain.from_iterable(map(readings.dates, readings.PLAIN_DAYS)))
@@ -135,13 +129,15 @@ def _try(run: Run, table: str, tried: list[tuple[Trial, list[Reading]]]) -> None
 def _evidence(text: str, reading: Reading, rivalled: bool) -> list[str]:
     """Whether the reading holds, a digest of the values that it gives, and the longest text."""
     value = reading.value(text)
-    shaped = f"regexp_full_match({text}, {literal(f'{PAD}(?:{reading.pattern}){PAD}')})"
+    shaped = f"regexp_full_match({reading.respelled(text)}, {literal(f'{PAD}(?:{reading.pattern}){PAD}')})"
     missing = f"regexp_full_match({text}, {literal(PAD if reading == readings.BOOLEAN else MISSING)})"
     # A number of the right shape always converts; a date may still be the 30th of February.
     valid = f"{value} IS NOT NULL" if reading.declared not in ("BIGINT", "DOUBLE") else "true"
     holds = f"bool_and(CASE WHEN {shaped} THEN {valid} ELSE {missing} END)"
     if reading.witness:
-        holds += f" AND bool_or(regexp_matches({text}, {literal(reading.witness)}) AND NOT {missing})"
+        holds += (
+            f" AND bool_or(regexp_matches({reading.respelled(text)}, {literal(reading.witness)}) AND NOT {missing})"
+        )
     # Rival numbers differ in type, and so always in value.
     digest = f"sum(hash({text}, {value}))" if rivalled and not reading.mark else literal(reading.declared)
     return [holds, digest, f"max(strlen({text}))"]
@@ -173,7 +169,7 @@ def _settle_marks(trials: list[Trial], commas_likely: bool) -> None:
 def _typed(run: Run, table: str, trial: Trial) -> Typed:
     name = trial.source.name
     if not trial.held:
-        return Typed(Column(name, "text", "VARCHAR"), "@")
+        return Typed(Column(name, "text", "VARCHAR", hint=_why_text(trial)), "@")
     reading, *rivals = trial.held
     if rivals:
         problem = (AMBIGUOUS_NUMBERS if reading.mark else AMBIGUOUS_DATES).format(name)
@@ -181,7 +177,22 @@ def _typed(run: Run, table: str, trial: Trial) -> Typed:
         return Typed(Column(name, "text", "VARCHAR", problem), present)
     if reading.declared == "DOUBLE" and trial.longest > SAFE_LENGTH:
         reading = _exact(run, table, trial.source.text, reading)
-    return Typed(Column(name, type_of(reading.declared), reading.declared), reading.convert)
+    hint = " To keep it as text, list it in the file's text_columns."
+    return Typed(Column(name, type_of(reading.declared), reading.declared, hint=hint), reading.value("@"))
+
+
+def _why_text(trial: Trial) -> str:
+    """For a column that mostly looks like something else."""
+    [(kind, _)] = Counter(map(header.kind, trial.sample)).most_common(1) or [(None, 0)]
+    if kind == "date":
+        return " Its values are not all real dates of one spelling: mend them, or set date_format or null_values."
+    if kind != "number":
+        return ""
+    if not trial.source.marks:
+        return " Its numbers are in quotes: set decimal on the file to '.' or ',' to read them as numbers."
+    if any(re.fullmatch(r"0\d+|\d{16,}", value) for value in trial.sample):
+        return " It has leading zeros or more than 15 digits, as identifiers do."
+    return " Its values are not all numbers of one spelling: mend them, or list those that mean nothing in null_values."
 
 
 def _exact(run: Run, table: str, text: str, reading: Reading) -> Reading:
