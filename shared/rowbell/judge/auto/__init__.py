@@ -1,0 +1,109 @@
+"""`expect: auto`: a band learned from the earlier points of a series. docs/learned-bands.md explains the method."""
+
+from bisect import bisect_left
+from datetime import datetime, timedelta
+from math import isfinite
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from rowbell.judge.auto.forecast import Forecast, History, Limits
+from rowbell.judge.auto.pace import DAY, HOUR, MINUTE, WEEK, Pace, pace_of, spacing_of
+from rowbell.model import Kind, Point, Side, Width, number_text
+
+WIDTHS: dict[Width, float] = {"narrow": 0.7, "medium": 1.0, "wide": 1.5, "extra_wide": 2.25}
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+# Judging starts once each day of the week has been seen twice, or after as many points as that takes by the hour.
+FEWEST_POINTS, SHORTEST_SPAN, PLENTY_OF_POINTS = 6, 2 * WEEK - 12 * HOUR, 2 * WEEK // HOUR
+
+
+class Learned(NamedTuple):
+    """`lower <= value <= upper` passes. A side that the check leaves open is None."""
+
+    lower: float | None
+    upper: float | None
+    reason: str
+    adapted: bool = False  # a lasting shift first failed and then became the new normal, so a pass is no recovery
+
+
+def reach(spacing: timedelta) -> timedelta:
+    """How far back points are of use, for a series whose points are about this far apart."""
+    pace = pace_of(spacing.total_seconds())
+    return timedelta(seconds=pace.window + pace.refit + HOUR)  # the hour is for a change of clocks
+
+
+class Learner:
+    """Takes the points of one series, oldest first, and says where the next one should lie.
+
+    The window of history moves on at fixed times, a day or a week apart, and not with each point. So a replay fits
+    seldom, and still gives the very bands that a new learner would give from the points within `reach`.
+    """
+
+    def __init__(self, *, kind: Kind, width: Width, side: Side, zone: ZoneInfo) -> None:
+        self._kind, self._width, self._side, self._zone = kind, WIDTHS[width], side, zone
+        self._history = History([], [], [])
+        self._fitted: tuple[tuple[int, int, Pace], Forecast] | None = None
+        self._followed = 0
+
+    def add(self, point: Point, *, voided: bool = False) -> None:
+        """`voided`: a person called its alert a false alarm. Only a point's time and value are read."""
+        if point.value is None:
+            return
+        times, values, voids = self._history
+        time = _clock(point.time.astimezone(self._zone))
+        times.append(time if not times or time > times[-1] else times[-1])  # clocks go back once a year
+        values.append(point.value)
+        voids.append(voided)
+
+    def band(self, time: datetime) -> Learned | None:
+        """None is `learning`."""
+        times = self._history.times
+        if len(times) < FEWEST_POINTS:
+            return None
+        local = time.astimezone(self._zone)
+        now, pace = max(_clock(local), times[-1]), pace_of(spacing_of(times[-20:]))
+        if not (forecast := self._forecast(now, pace)):
+            return None
+        day = timedelta(days=1)
+        limits = forecast.limits(now, pace.slot == DAY and (local - day).utcoffset() != (local + day).utcoffset())
+        lower, upper = limits.lower + (limits.base or 0), limits.upper + (limits.base or 0)
+        if not (isfinite(lower) and isfinite(upper)):
+            return None
+        return Learned(
+            None if self._side == "upper" else lower,
+            None if self._side == "lower" else upper,
+            self._reason(limits, local, pace),
+            limits.adapted,
+        )
+
+    def _forecast(self, now: int, pace: Pace) -> Forecast | None:
+        times = self._history.times
+        edge = now - now % pace.refit
+        start, stop, end = bisect_left(times, edge - pace.window), bisect_left(times, edge), len(times)
+        count = end - start
+        if count < FEWEST_POINTS or (now - times[start] < SHORTEST_SPAN and count < PLENTY_OF_POINTS):
+            return None
+        if stop - start < max(28, count / 2):  # a young series cannot spare its latest points
+            stop = end
+        if not self._fitted or self._fitted[0] != (start, stop, pace):
+            forecast = Forecast(self._history.between(start, stop), self._kind, self._width, pace)
+            self._fitted, self._followed = ((start, stop, pace), forecast), stop
+        self._fitted[1].follow(self._history.between(self._followed, end))
+        self._followed = end
+        return self._fitted[1]
+
+    def _reason(self, limits: Limits, local: datetime, pace: Pace) -> str:
+        lower, upper = number_text(limits.lower, 4), number_text(limits.upper, 4)
+        if self._side != "both":
+            amount = f"at most {upper}" if self._side == "upper" else f"at least {lower}"
+        else:
+            amount = lower if lower == upper else f"{lower} to {upper}"
+        if limits.base is not None:
+            amount = f"{'grows' if limits.lower >= 0 else 'changes'} by {amount}"
+        hour = f" at {local.hour:02}:{local.minute:02}" if limits.period and pace.slot < DAY else ""
+        weekday = f" on a {WEEKDAYS[local.weekday()]}" if limits.period == WEEK else ""
+        return f"usually {amount}{hour}{' on this day of the month' if limits.monthly else weekday}"
+
+
+def _clock(local: datetime) -> int:
+    """Seconds on the local clock, by which every day has 24 hours."""
+    return local.toordinal() * DAY + local.hour * HOUR + local.minute * MINUTE + local.second

@@ -1,0 +1,111 @@
+"""The shape of a series' week or day, apart from its level."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from itertools import pairwise
+from operator import add, mul, sub
+
+from rowbell.judge.auto.pace import DAY, WEEK
+
+CYCLES = 6  # a slot's shape is its median over this many weeks, or days
+
+
+def middle(values: list[float]) -> float:
+    """The median. That of `statistics` takes twice as long on lists this short."""
+    ordered = sorted(values)
+    half = len(ordered) // 2
+    return (ordered[half] + ordered[~half]) / 2
+
+
+class Rhythm:
+    """A slot is a time of the week or the day, and its shape says how it stands to the level.
+
+    A shape is a multiple of the level in a `relative` series, and otherwise an amount added to it.
+    """
+
+    def __init__(self, times: list[int], values: list[float], slot: int, relative: bool) -> None:
+        self._slot, self._relative = slot, relative
+        # Slots are centred on the usual time of the points, so that jitter does not move one to its neighbour.
+        phases = sorted(time % slot for time in times[-9:])
+        self._origin = phases[len(phases) // 2] - slot // 2
+        stretch = max(WEEK, 5 * slot)
+        ends = {bisect_left(times, end) for end in range(times[-1] + slot // 2, times[0], -stretch)}
+        self._weeks = [slice(*pair) for pair in pairwise(sorted({0, len(times), *ends}))]
+        self._shapes: dict[int, float] = {}
+        self.neutral = 1.0 if relative else 0.0
+        self.period = 0  # no rhythm
+        self.past = [self.neutral] * len(times)  # each point's shape, going by the other points of its slot
+        self.levels = self._by_point([middle(values[week]) for week in self._weeks])  # the level of each point's week
+        self.fitted = self.levels  # what the two together make of each point
+
+        ticks = [(time - self._origin) // slot for time in times]
+        for period in (WEEK, DAY):
+            count = period // slot
+            slots = [tick % count for tick in ticks] if count > 1 else []
+            if slots and len(slots) >= 1.8 * len(set(slots)):  # nearly every slot has been seen twice
+                self._adopt_if_better(period, slots, values)
+                break
+        self.start = middle([self.levels[week.start] for week in self._weeks[:3]])
+
+    def shape(self, time: int) -> float | None:
+        """None for a slot that has had no point."""
+        if not self._shapes:
+            return self.neutral
+        return self._shapes.get((time - self._origin) % self.period // self._slot)
+
+    def extremes(self) -> list[float]:
+        shapes = self._shapes.values() or [self.neutral]
+        return [min(shapes), max(shapes)]
+
+    def _adopt_if_better(self, period: int, slots: list[int], values: list[float]) -> None:
+        members: dict[int, list[int]] = defaultdict(list)
+        for index, slot in enumerate(slots):
+            members[slot].append(index)
+        rough = {slot: middle([values[index] for index in indexes[-CYCLES:]]) for slot, indexes in members.items()}
+        if self._relative and max(rough.values()) <= 0:
+            return
+        levels = self._levels_under([rough[slot] for slot in slots], values)
+        if self._relative:
+            own = [max(value / level, 0.0) if level else 0.0 for value, level in zip(values, levels, strict=True)]
+            if not all(levels):  # a week of outage says nothing about the shape
+                members = {slot: [index for index in indexes if levels[index]] for slot, indexes in members.items()}
+        else:
+            own = list(map(sub, values, levels))
+
+        shapes, past = {}, self.past.copy()
+        for slot, indexes in members.items():
+            if seen := [own[index] for index in indexes]:
+                shapes[slot] = middle(seen[-CYCLES:])
+                for n, index in enumerate(indexes):
+                    # A point is left out of its own shape, or the errors would look smaller than they will be.
+                    others = seen[n - CYCLES : n] if n >= CYCLES else seen[:n] + seen[n + 1 : CYCLES + 1]
+                    past[index] = middle(others or seen)
+        if self._relative and not all(levels):
+            past = [past[n] if levels[n] else shapes.get(slot, 1.0) for n, slot in enumerate(slots)]
+        fitted = list(map(mul if self._relative else add, levels, past))
+        if _misfit(values, fitted) <= _misfit(values, self.fitted):
+            self.period, self._shapes, self.past, self.levels, self.fitted = period, shapes, past, levels, fitted
+
+    def _levels_under(self, rough: list[float], values: list[float]) -> list[float]:
+        """The level of each point's week. Taking it out keeps growth and shifts from passing for rhythm."""
+        if not self._relative:
+            return self._by_point([middle(list(map(sub, values[week], rough[week]))) for week in self._weeks])
+        busy = [shape for shape in rough if shape > 0]
+        usual = sum(busy) / len(busy)
+        ratios = (
+            [value / shape for value, shape in zip(values[week], rough[week], strict=True) if shape > 0]
+            for week in self._weeks
+        )
+        return self._by_point([usual * max(middle(week or [1.0]), 0.0) for week in ratios])
+
+    def _by_point(self, levels: list[float]) -> list[float]:
+        by_point: list[float] = []
+        for week, level in zip(self._weeks, levels, strict=True):
+            by_point += [level] * (week.stop - week.start)
+        return by_point
+
+
+def _misfit(values: list[float], fitted: list[float]) -> float:
+    """The summed errors, without the worst tenth, which may be incidents."""
+    sizes = sorted(map(abs, map(sub, values, fitted)))
+    return sum(sizes[: len(sizes) * 9 // 10])
