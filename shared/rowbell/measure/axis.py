@@ -33,6 +33,7 @@ class Axis:
             raise MeasureError(
                 f"{field.name} is {field.column.declared}, not a time. If it holds times, say how:"
                 f' time: {{column: {field.name}, format: epoch_s, epoch_ms or a pattern such as "%Y%m%d"}}.'
+                + (field.column.hint if field.type == "text" else "")
             )
         return cls(field, form, field.zone.key)
 

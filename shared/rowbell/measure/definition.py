@@ -68,7 +68,9 @@ class Subject:
         if column.declared == "NULL":
             column = column._replace(type=suits.types[0])
         if column.type not in suits.types:
-            raise MeasureError(f"{column.name} is {column.declared}, but this needs a {suits.label} column.")
+            raise MeasureError(
+                f"{column.name} is {column.declared}, but this needs a {suits.label} column.{column.hint}"
+            )
         return Field(column, self.engine, self.check.zone)
 
     def like(self, field: Field, kind: Type) -> Field:

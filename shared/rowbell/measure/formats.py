@@ -62,7 +62,10 @@ def has_format(field: Field, form: Format) -> Expr:
     if form == "timestamp" and field.type in TIMES:
         return _always(field, field.type != "date")
     if field.type not in (*TEXTS, "integer"):  # identifiers of digits alone are often stored as integers
-        raise MeasureError(f"{field.name} is {field.column.declared}, but the format {form} needs a text column.")
+        column = field.column
+        raise MeasureError(
+            f"{field.name} is {column.declared}, but the format {form} needs a text column.{column.hint}"
+        )
     return finds(field, f"^({FORMATS[form]})$")
 
 
