@@ -22,6 +22,7 @@ COMMANDS = {
     "notify": "Try the destinations, and see what did not reach them.",
     "reset": "Forget history.",
     "apply": "Publish the configuration to a deployed stack.",
+    "schema": "Print the JSON Schema of rowbell.yaml, for editors.",
 }
 
 

@@ -118,6 +118,10 @@ class Definition:
     locks: bool = False  # whether its kind of comparison is locked once scanned
     vet: Callable[[dict[str, Any]], str | None] = lambda parameters: None  # what is wrong with the keys taken together
 
+    @property
+    def meaning(self) -> str:
+        return " ".join((self.build.__doc__ or "").split())
+
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
         found = {}

@@ -1,0 +1,21 @@
+"""`rowbell schema`."""
+
+import json
+
+import click
+
+from rowbell.stages.schema import json_schema
+
+
+@click.command("schema")
+@click.option("-c", "--config", hidden=True, expose_value=False)  # every command takes it
+def command() -> None:
+    """Prints the JSON Schema of rowbell.yaml, with which editors complete keys and flag mistakes.
+
+    \b
+    Example:
+      rowbell schema > rowbell.schema.json
+    and then, on the first line of rowbell.yaml:
+      # yaml-language-server: $schema=rowbell.schema.json
+    """
+    click.echo(json.dumps(json_schema(), indent=1))
