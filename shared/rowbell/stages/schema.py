@@ -63,8 +63,8 @@ class _Written(GenerateJsonSchema):
 
 
 def json_schema() -> Schema:
-    types: dict[str, Any] = {"settings": Settings, "check": Check, "table": Table, "notify": Some[Route]}
-    types |= {"enabled": bool, "include": Some[Name], "columns": dict[str, Declaration | None]}
+    types: dict[str, Any] = {model.__name__: model for model in (Settings, Check, Table)}
+    types |= {"notify": Some[Route], "enabled": bool, "include": Some[Name], "columns": dict[str, Declaration | None]}
     for definition in DEFINITIONS.values():
         types |= {f"{definition.name}.{k}": written_type(definition.parameters[k]) for k in parameter_keys(definition)}
     adapters = [(name, "validation", TypeAdapter(each)) for name, each in types.items()]
@@ -74,9 +74,10 @@ def json_schema() -> Schema:
     known = table | check | parts
 
     def keys(names: Iterable[str]) -> Schema:
-        return {name: known.get(name, {}) for name in names}
+        return {name: known[name] for name in names}
 
-    known["defaults"] = _mapping(keys([*CHECK_KEYS[1:], *TABLE_KEYS, "source", *sorted(every_parameter())]))
+    parameters: Schema = {key: {} for key in sorted(every_parameter())}  # their types depend on the check
+    known["defaults"] = _mapping(keys([*CHECK_KEYS[1:], *TABLE_KEYS, "source"]) | parameters)
     known["checks"] = {"type": "array", "items": _check(keys(CHECK_KEYS), parts)}
     known["tables"] = {"type": "array", "items": _mapping(keys(ENTRY_KEYS)) | {"required": ["table"]}}
     del models["Timing"]  # the loader's own
