@@ -90,6 +90,7 @@ class Statement(NamedTuple):
     seconds: float
     bytes_scanned: int | None = None
     error: str | None = None
+    full_scan: bool = False  # no window or cursor bounds it
 
 
 class Mark(NamedTuple):
@@ -105,7 +106,7 @@ class Seen(NamedTuple):
 
     group: Group
     first: datetime  # its first point
-    last: datetime | None  # its last point with rows; kept only for groups, which retire
+    empty_since: datetime | None = None  # kept only for groups, which retire
 
 
 @dataclass(frozen=True, kw_only=True)

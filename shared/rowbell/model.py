@@ -51,7 +51,8 @@ def group_key(group: Group) -> str:
 
 
 def group_text(group: Group) -> str:
-    return ", ".join(f"{column} = {'NULL' if value is None else value}" for column, value in group.items())
+    spelled: dict[object, str] = {None: "NULL", "": "''"}
+    return ", ".join(f"{column} = {spelled.get(v) if v in (None, '') else v}" for column, v in group.items())
 
 
 def number_text(number: Number | Decimal, digits: int = 10) -> str:

@@ -6,8 +6,9 @@ from pydantic import ValidationError
 from rowbell.config.config import Config
 from rowbell.config.notify import Route, credentials
 from rowbell.config.table import Table
+from rowbell.config.targets import is_named
 from rowbell.model import Event
-from rowbell.notify.routing import Directory, is_named, takes
+from rowbell.notify.routing import Directory, takes
 from rowbell.store.tables import TABLES
 from tests.notify.world import HOOK, KEY, START, anomaly
 

@@ -9,7 +9,7 @@ import click
 
 from rowbell.cli.options import format_option, local_time, with_home
 from rowbell.cli.output import console, print_table, progress_bar, text
-from rowbell.cli.results import print_document, print_problems, print_summary, time_text
+from rowbell.cli.results import point_time, print_document, print_problems, print_summary
 from rowbell.cli.scan import at_option, new_request
 from rowbell.errors import UsageError
 from rowbell.stages.home import Home
@@ -77,7 +77,7 @@ def _print_rates(found: Sequence[Finding]) -> None:
         )
         share = f"{100 * len(failed) / len(judged):.1f}%" if judged else ""
         check = some[0].check
-        last = time_text(max(result.time for result in failed), check) if failed and check else ""
+        last = point_time(max(result.time for result in failed), check) if failed and check else ""
         rows.append((table, name, len(judged), len(failed), share, text(alerts, "bold" if alerts else ""), last))
     headings = ("table", "check", "judged", "failed", "share", "alerts", "last failure")
     print_table(headings, rows, right=headings[2:6])

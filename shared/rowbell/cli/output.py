@@ -60,14 +60,14 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], right
 
 
 @contextmanager
-def progress_bar(doing: str) -> Iterator[Watcher]:
+def progress_bar(doing: str, units: str = "tables") -> Iterator[Watcher]:
     """Shown on standard error, if that is a terminal."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
     from rich import progress
 
-    columns = (progress.SpinnerColumn(), doing, progress.BarColumn(), progress.MofNCompleteColumn(), "tables")
+    columns = (progress.SpinnerColumn(), doing, progress.BarColumn(), progress.MofNCompleteColumn(), units)
     with progress.Progress(*columns, progress.TimeElapsedColumn(), console=console(True), transient=True) as bar:
         task = bar.add_task(doing, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

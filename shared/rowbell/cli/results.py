@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from rowbell.cli.output import console, print_json, print_table, text
+from rowbell.cli.output import console, print_json, print_table, text, time_text
 from rowbell.config.check import Check
 from rowbell.judge.bands import range_text
-from rowbell.model import SEVERITIES, Group, Number, Outcome, number_text
+from rowbell.model import SEVERITIES, Number, Outcome, group_text, number_text
 from rowbell.stages.report import Finding, result_document
 
 STYLES: dict[Outcome, str] = {
@@ -38,28 +38,20 @@ def figure(number: Number | None) -> str:
 
 
 def band_text(lower: Number | None, upper: Number | None) -> str:
-    if lower is None and upper is None:
-        return ""
-    return range_text(*(None if bound is None else float(figure(bound)) for bound in (lower, upper)))
+    return "" if lower is None and upper is None else range_text(lower, upper, digits=6)
 
 
-def group_text(group: Group) -> str:
-    return ", ".join(
-        f"{name}={'NULL' if key is None else key if key != '' else repr(key)}" for name, key in group.items()
-    )
-
-
-def time_text(time: datetime, check: Check) -> str:
-    return (
-        f"{time.astimezone(check.zone):{'%Y-%m-%d' if check.bucket in ('day', 'week', 'month') else '%Y-%m-%d %H:%M'}}"
-    )
+def point_time(time: datetime, check: Check) -> str:
+    """In the table's zone."""
+    local = time.astimezone(check.zone)
+    return f"{local:%Y-%m-%d}" if check.bucket in ("day", "week", "month") else time_text(local)
 
 
 def subject_text(finding: Finding, timed: bool = False) -> str:
     _, check, result = finding
     details = [group_text(result.group)]
     if check and (timed or check.bucket) and (result.value is not None or result.outcome != "error"):
-        details.append(time_text(result.time, check))
+        details.append(point_time(result.time, check))
     return result.check + (f" [{', '.join(filter(None, details))}]" if any(details) else "")
 
 
@@ -96,15 +88,13 @@ def print_problems(problems: Sequence[Finding], most: int | None, timed: bool = 
         what = f"{len(rest) + 1} checks" if rest else subject_text(first, timed)
         title = text(result.outcome.upper().replace("_", " "), STYLES[result.outcome]) + text(f"  {place}: ")
         out.print(title + text(what, "bold") + text(f"  {first.severity}", "dim"))
-        if result.value is not None:
-            out.print(text(f"      value {figure(result.value)}, band {band_text(result.lower, result.upper)}"))
+        out.print(text(f"      {result.message}"), soft_wrap=True)
         if (
-            first.check is None
-            or first.check.expect.method != "limits"
-            or ". " in result.message
-            or result.value is None
+            result.value is not None
+            and first.check
+            and first.check.expect.method in ("change", "percent_change", "deviation")
         ):
-            out.print(text(f"      {result.message}", "dim" if result.value is not None else ""))
+            out.print(text(f"      value {figure(result.value)}, band {band_text(result.lower, result.upper)}", "dim"))
     if most and len(ordered) > most:
         out.print(f"... and {len(ordered) - most:,} more. Add --all to list them.")
     if ordered:

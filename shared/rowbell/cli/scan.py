@@ -2,7 +2,7 @@
 
 import sys
 from datetime import UTC, datetime, timedelta
-from typing import get_args
+from typing import Any, get_args
 from zoneinfo import ZoneInfo
 
 import click
@@ -18,20 +18,24 @@ from rowbell.stages.report import exit_code, findings
 at_option = click.option(
     "--at", type=local_time, metavar="TIME", help="The scan time, in the file's timezone unless it has an offset."
 )
+strategy_option = click.option(
+    "--strategy", type=click.Choice(get_args(Strategy)), help="In place of each table's own."
+)
+tag_option = click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only the checks with this tag.")
 
 
-def new_request(home: Home, at: datetime | None, **wishes: object) -> Request:
+def new_request(home: Home, at: datetime | None, **wishes: Any) -> Request:
     now = home.clock()
     if at and not at.tzinfo:
         at = at.replace(tzinfo=ZoneInfo(home.config.timezone)).astimezone(UTC)
-    return Request(job_id=new_job_id(now), at=at or now, pinned=at is not None, executed_by=home.user, **wishes)  # type: ignore[arg-type]
+    return Request(job_id=new_job_id(now), at=at or now, pinned=at is not None, executed_by=home.user, **wishes)
 
 
 @click.command("scan")
 @click.argument("tables", nargs=-1, metavar="[TABLE]...")
 @at_option
-@click.option("--strategy", type=click.Choice(get_args(Strategy)), help="In place of each table's own.")
-@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only the checks with this tag. May be repeated.")
+@strategy_option
+@tag_option
 @click.option("--delay", type=duration, metavar="DURATION", help="In place of each table's own.")
 @click.option("--fail-on", type=click.Choice(SEVERITIES), default="warning", show_default=True)
 @click.option("--strict", is_flag=True, help="Exit 3 if a check is learning or has no data, or if none ran.")

@@ -70,7 +70,7 @@ class Check(Measurement):
     strategy: Strategy = "full"
     cursor: Name | None = None
     sliced: bool = True  # False where windows and strategy mean nothing, as for freshness
-    max_groups: int = Field(1000, ge=1, le=MOST_GROUPS)
+    max_groups: int = Field(default=1000, ge=1, le=MOST_GROUPS)
     partition: TimeColumn | None = None
     full_scan: bool = False
     other: Timing | None = None  # of the table that row_count_difference subtracts

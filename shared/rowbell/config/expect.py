@@ -56,7 +56,7 @@ class Expect(Limits):
     versus: Annotated[Versus, BeforeValidator(_versus)] | None = None
     deviation: Number | None = None
     iqr: Number | None = None
-    history: int = Field(50, ge=4, le=10_000)
+    history: int = Field(default=50, ge=4, le=10_000)
     min_percent_change: Number = 0
     auto: Width | None = None
     side: Side | None = None

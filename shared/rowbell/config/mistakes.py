@@ -64,6 +64,7 @@ def checked(validate: Callable[[], T], written: Map, model: Any = None, within: 
 
 def _mistake(found: Any, written: Map, model: Any, within: tuple[str, ...]) -> UsageError:
     node: Any = written
+    step: Any
     line, name = written.line, ""
     for step in (*within, *found["loc"]):
         if isinstance(node, Map | Items) and step in node.lines:

@@ -29,6 +29,16 @@ def matches(name: str, patterns: Iterable[str]) -> bool:
     return any(name == pattern.lower() or fnmatchcase(name, pattern.lower()) for pattern in patterns)
 
 
+def is_named(source: str, table: str, patterns: Iterable[str]) -> bool:
+    """A table goes by its name or a glob, with its source in front or not. A source's own trouble goes by `SOURCE`."""
+    prefix = f"{source.lower()}."
+    for pattern in map(str.lower, patterns):
+        for name in {pattern, pattern.removeprefix(prefix)}:
+            if matches(table or source, [name]) or (table and name == table.rpartition(".")[2].lower()):
+                return True
+    return False
+
+
 def profile_of(config: Config, source: str) -> Profile | None:
     """A source's profile with the global settings filled in, if it is on."""
     profile, everywhere = config.sources[source].profile, config.profile or Profiling()

@@ -35,19 +35,24 @@ def within(value: Number | Decimal, lower: Number | Decimal | None, upper: Numbe
     return (lower is None or value >= lower) and (upper is None or value <= upper)
 
 
-def range_text(lower: Number | None, upper: Number | None, unit: str = "") -> str:
-    if lower is None or upper is None:
-        return (
-            f"at most {number_text(upper)}{unit}" if upper is not None else f"at least {number_text(lower or 0)}{unit}"
-        )
-    return number_text(lower) + unit + ("" if lower == upper else f" to {number_text(upper)}{unit}")
+def range_text(lower: Number | None, upper: Number | None, unit: str = "", digits: int = 10) -> str:
+    least, most = (None if bound is None else number_text(bound, digits) + unit for bound in (lower, upper))
+    if least and most:
+        return least if least == most else f"{least} to {most}"
+    return f"at most {most}" if most else f"at least {least}"
 
 
 def limits(value: Number, expect: Limits) -> Verdict:
     passed = within(value, expect.min, expect.max)
-    return Verdict(
-        passed, expect.min, expect.max, f"{number_text(value)}; expected {range_text(expect.min, expect.max)}"
+    message = f"{standing(value, expect.min, expect.max)}: expected {range_text(expect.min, expect.max)}"
+    return Verdict(passed, expect.min, expect.max, message)
+
+
+def standing(value: Number, lower: Number | None, upper: Number | None, digits: int = 10) -> str:
+    where = (
+        "within its band" if within(value, lower, upper) else "too high" if within(value, lower, None) else "too low"
     )
+    return f"{number_text(value, digits)} is {where}"
 
 
 def change(value: Number, baseline: Decimal, allowed: Limits) -> Verdict:

@@ -10,7 +10,7 @@ from rowbell.config.check import Check
 from rowbell.config.expect import Versus
 from rowbell.judge import auto, bands
 from rowbell.judge.bands import Verdict, exact
-from rowbell.model import Kind, Number, Outcome, Point, number_text
+from rowbell.model import Kind, Number, Outcome, Point
 
 DAY = timedelta(days=1)
 SPACINGS = {"hour": timedelta(hours=1), "day": DAY, "week": 7 * DAY, "month": 30 * DAY}
@@ -113,7 +113,7 @@ class Judge:
         if (band := learner.band(time)) is None:
             return Judgement("learning", message="There are not yet enough earlier points to learn a band from")
         passed = bands.within(value, band.lower, band.upper)
-        message = f"{number_text(value, 6)}; {band.reason}"
+        message = f"{bands.standing(value, band.lower, band.upper, 6)}: {band.reason}"
         return Judgement("pass" if passed else "fail", band.lower, band.upper, message, passed and band.adapted)
 
     def _against_history(self, time: datetime, value: Number) -> Verdict | None:

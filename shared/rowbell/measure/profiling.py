@@ -38,8 +38,9 @@ def _statistics(table: Table, profile: Profile, columns: list[Column]) -> Wanted
 
 
 def _check(table: Table, profile: Profile, statistic: str, column: str | None) -> Check | None:
-    expect = _expectation(table, profile, statistic, column)
-    return expect and _template().but(
+    if (expect := _expectation(table, profile, statistic, column)) is None:
+        return None
+    return _template().but(
         name=f"profile {statistic} {column}" if column else f"profile {statistic}",
         metric=statistic,
         parameters={"column": column} if column else {},

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
@@ -36,7 +36,7 @@ class Runner:
         return answers
 
     def rows(self, query: exp.Select, checks: Iterable[str] = ()) -> Rows:
-        return self._run(self.engine.sql(query), self._checked_only(query), tuple(checks))
+        return self._prepared(query, checks)()
 
     def _round(self, passes: list[Pass], answers: Answers) -> list[Pass]:
         """Gives the passes that are left to try."""
@@ -65,27 +65,31 @@ class Runner:
     def _start(self, pool: ThreadPoolExecutor, each: Pass) -> tuple[list[list[int]], Future[Rows]]:
         aggregates, taken = each.columns()
         try:
-            query = each.query(aggregates)
-            checks = tuple(dict.fromkeys(question.check for question in each.questions))
-            return taken, pool.submit(self._run, self.engine.sql(query), self._checked_only(query), checks)
+            checks = (question.check for question in each.questions)
+            return taken, pool.submit(self._prepared(each.query(aggregates), checks, not each.slice.bounded))
         except MeasureError as error:
             failed: Future[Rows] = Future()
             failed.set_exception(error)
             return taken, failed
 
-    def _checked_only(self, query: exp.Select) -> str | None:
-        return None if self.reads_rows else self.engine.sql(query.limit(0))
+    def _prepared(self, query: exp.Select, checks: Iterable[str], full_scan: bool = False) -> Callable[[], Rows]:
+        """The SQL is written here, since passes share trees; only the waiting is left for another thread."""
+        statement = Statement(self.engine.sql(query), tuple(dict.fromkeys(checks)), 0, full_scan=full_scan)
+        text = statement.sql if self.reads_rows else self.engine.sql(query.limit(0))
 
-    def _run(self, text: str, instead: str | None, checks: tuple[str, ...]) -> Rows:
-        began, scanned, failure = time.perf_counter(), None, None
-        try:
-            rows, scanned = self.engine.run(instead or text)
-            return rows
-        except MeasureError as error:
-            failure = str(error)
-            raise
-        finally:
-            self.statements.append(Statement(text, checks, round(time.perf_counter() - began, 3), scanned, failure))
+        def run() -> Rows:
+            began, scanned, failure = time.perf_counter(), None, None
+            try:
+                rows, scanned = self.engine.run(text)
+                return rows
+            except MeasureError as error:
+                failure = str(error)
+                raise
+            finally:
+                seconds = round(time.perf_counter() - began, 3)
+                self.statements.append(statement._replace(seconds=seconds, bytes_scanned=scanned, error=failure))
+
+        return run
 
     def _suspects(self, failed: Pass, error: MeasureError) -> list[Pass]:
         """Smaller passes to try, or none if the error is that of all its questions."""

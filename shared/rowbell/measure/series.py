@@ -18,33 +18,56 @@ MOST_READINGS = 5_000_000
 def assemble(
     check: Check, spans: Sequence[Span], cells: Cells, begun: dict[str, Seen], empty: int | None, reported: datetime
 ) -> tuple[dict[str, Series], dict[str, Seen]]:
-    """`begun` are the series known to have had rows. Points before `reported` only fill history."""
+    """Gives the series, and the lives of those that go on.
+
+    `begun` are the series known to have had rows. Points before `reported` only fill history.
+    """
     alive = dict(begun)
     series: dict[str, Series] = {}
-    grouped, total = bool(check.group_by), 0
+    total = 0
     for span in spans:
-        found = cells.get(span.start, {})
-        if grouped and len(found) > check.max_groups:
+        found, time = cells.get(span.start, {}), span.time
+        if len(found) > check.max_groups:
             raise too_many_groups(check.max_groups)
-        time, filled = span.time, span.time < reported
         for key, cell in found.items():
-            seen = alive.get(key)
-            if cell.rows and (not seen or seen.first > time or (seen.last and seen.last < time)):
-                first = min(seen.first, time) if seen else time
-                alive[key] = Seen(
-                    cell.group, first, max(time, seen.last or time) if seen else time if grouped else None
-                )
+            if cell.rows and (key not in alive or alive[key].first > time):
+                alive[key] = Seen(cell.group, time)
         for key, seen in list(alive.items()):
-            if seen.last and time - seen.last > RETIREMENT and key not in found:
+            if seen.first > time:
+                continue
+            if key in found:
+                value = found[key].value if found[key].rows or not check.bucket else empty
+                if seen.empty_since and seen.empty_since <= time:
+                    alive[key] = seen._replace(empty_since=None)
+            elif seen.empty_since and time - seen.empty_since >= RETIREMENT:
                 del alive[key]
-            elif seen.first <= time:
-                cell = found.get(key)  # type: ignore[assignment]
-                value = cell.value if cell and (cell.rows or not check.bucket) else empty
-                readings = (series.get(key) or series.setdefault(key, Series(check.name, seen.group, []))).readings
-                readings.append(reading(time, value, filled))
+                continue
+            else:
+                value = empty
+                if check.group_by:
+                    alive[key] = seen._replace(empty_since=min(seen.empty_since or time, time))
+            if key not in series:
+                series[key] = Series(check.name, seen.group, [])
+            series[key].readings.append(reading(time, value, time < reported))
         if (total := total + len(alive)) > MOST_READINGS:
             raise MeasureError(f"That is more than the limit of {MOST_READINGS:,} points. Use fewer groups or buckets.")
     return series, alive
+
+
+def lives(known: dict[str, Seen], made: dict[str, Series], alive: dict[str, Seen], backfill: bool) -> dict[str, Seen]:
+    """What to remember of each series. A backfill says when one began, but not whether it goes on today."""
+    remembered = dict(known) if backfill else {key: seen for key, seen in known.items() if key in alive}
+    for key in made.keys() & (alive.keys() | remembered.keys()):
+        readings, old = made[key].readings, known.get(key)
+        first = min(readings[0].time, old.first) if old else readings[0].time
+        if not backfill:
+            remembered[key] = alive[key]._replace(first=first)
+        elif old:
+            remembered[key] = old._replace(first=first)
+        else:
+            last = readings[-1].time if made[key].group else None
+            remembered[key] = Seen(made[key].group, first, alive[key].empty_since or last)
+    return remembered
 
 
 def reading(time: datetime, value: Any, filled: bool = False) -> Reading:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, tzinfo
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -40,6 +40,7 @@ class Slice:
     axis: Axis | None
     spans: tuple[Span, ...] = field(hash=False)  # in order, and not overlapping
     most_groups: int
+    bounded: bool  # by a window or a cursor
 
     @classmethod
     def of(cls, subject: Subject, spans: tuple[Span, ...], *bounds: Expr) -> "Slice":
@@ -47,7 +48,8 @@ class Slice:
         axis = subject.time_axis(check.time.column) if check.time and (spans[0].start or spans[0].end) else None
         groups = tuple(subject.field(name) for name in check.group_by)
         condition = (*bounds, *([where] if where else []))
-        return cls(subject, id(subject.relation), condition, groups, axis, spans, check.max_groups if groups else 0)
+        most, bounded = check.max_groups if groups else 0, bool(spans[0].start or bounds)
+        return cls(subject, id(subject.relation), condition, groups, axis, spans, most, bounded)
 
     def narrowed(self, spans: tuple[Span, ...]) -> "Slice":
         return replace(self, spans=spans)
@@ -135,7 +137,7 @@ class Slice:
 
 
 def partition_range(
-    partition: TimeColumn, zone: Any, start: datetime | None, end: datetime | None
+    partition: TimeColumn, zone: tzinfo, start: datetime | None, end: datetime | None
 ) -> tuple[datetime | None, datetime | None]:
     """The wall times of the first partition that may hold a row of the range, and of the range's last moment.
 
@@ -145,7 +147,7 @@ def partition_range(
     def walls(instant: datetime) -> list[datetime]:
         return [instant.astimezone(each).replace(tzinfo=None) for each in (zone, UTC)]
 
-    form = "%Y-%m-%d" if partition.format in (None, *EPOCH_UNITS) else partition.format
+    form = partition.format if partition.format and partition.format not in EPOCH_UNITS else "%Y-%m-%d"
     first = datetime.strptime(min(walls(start)).strftime(form), form) if start else None
     return first, max(walls(end - TICK)) if end else None
 

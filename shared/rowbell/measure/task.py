@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from sqlglot import exp
 
@@ -17,7 +17,7 @@ from rowbell.measure.formula import Noted
 from rowbell.measure.passes import Cell, Cells, Question, finished, too_many_groups
 from rowbell.measure.reader import Reader
 from rowbell.measure.runner import Answers
-from rowbell.measure.series import RETIREMENT, assemble
+from rowbell.measure.series import RETIREMENT, assemble, lives
 from rowbell.measure.slices import Slice
 from rowbell.measure.sql import Expr
 from rowbell.measure.windows import Calendar, Span
@@ -102,7 +102,9 @@ class Task:
         steps = tuple(Span(later, earlier + TICK, later + TICK) for earlier, later in pairwise(times))
         cells = reader.extremes(check.but(where=None, group_by=()), exp.Max, steps) if steps else {}
         newest = [cell.value if (cell := cells.get(step.start, {}).get("")) else None for step in steps]
-        anchors = accumulate([reader.newest(check, times[0]), *newest], lambda before, now: now or before)
+        anchors = [reader.newest(check, times[0])]
+        for found in newest:
+            anchors.append(found or anchors[-1])
         return tuple(windows.lookback(check, time, at) for time, at in zip(times, anchors, strict=True) if at)
 
     def finish(self, answers: Answers) -> tuple[list[Series], Place]:
@@ -121,18 +123,9 @@ class Task:
             nothing = Reading(self.spans[-1].time if self.spans else at, None)
             series.append(Series(check.name, {}, [nothing], stored=False))
 
-        seen = {key: known for key, known in place.series.items() if key in alive or key not in made}
-        for key in alive.keys() & made.keys() if not self.request.since else made:
-            lives = [life for life in (place.series.get(key), alive.get(key)) if life]
-            first = min([made[key].readings[0].time, *([place.series[key].first] if key in place.series else [])])
-            last = max((life.last for life in lives if life.last), default=None)
-            if lives:
-                seen[key] = Seen(made[key].group, first, last)
-        if self.request.since:
-            return series, replace(place, series=place.series | seen)
-        newest = self.spans[-1].time if self.spans else DAWN + RETIREMENT
-        seen = {key: life for key, life in seen.items() if key in made or (life.last or newest) >= newest - RETIREMENT}
-        return series, replace(self._moved(cells), series=seen)
+        backfill = self.request.since is not None
+        moved = place if backfill else self._moved(cells)
+        return series, replace(moved, series=lives(place.series, made, alive, backfill))
 
     def _moved(self, cells: Cells) -> Place:
         check, place, at = self.check, self.place, self.request.at
@@ -167,28 +160,29 @@ class Task:
 
     def _begun(self, cells: Cells) -> dict[str, Seen]:
         """The series that had rows before these spans. Where no earlier scan says, the table is asked."""
-        check = self.check
-        known = {} if self.request.since else self.place.series
-        if not self.spans:
-            return {}
-        if not (check.bucket or self.request.since):
-            if check.group_by:
-                return {key: seen._replace(first=min(seen.first, self.request.at)) for key, seen in known.items()}
-            return {"": Seen({}, DAWN, None)}
+        check, backfill = self.check, self.request.since is not None
+        known = {} if backfill else self.place.series
+        if not self.spans or not (check.bucket or backfill):
+            return known if check.group_by or not self.spans else {"": Seen({}, DAWN)}
         first = self.spans[0]
-        if any(seen.first <= first.time for seen in known.values()) or first.start is None:
-            return known
-        if not check.group_by and any(cell.rows for cell in cells.get(first.start, {}).values()):
+        assert first.start
+        if check.group_by:
+            if self.place.reported_until and any(seen.first <= first.time for seen in known.values()):
+                return known
+        elif (known and known[""].first <= first.time) or any(
+            cell.rows for cell in cells.get(first.start, {}).values()
+        ):
             return known
         start = first.start - RETIREMENT if check.group_by or check.partition else None
         begun = dict(known)
         for reader, its in self.sides:
-            before = reader.extremes(
-                its.but(max_groups=100 * its.max_groups), exp.Max, (Span(DAWN, start, first.start),)
+            # These groups need not all be alive at once, so there may be more of them.
+            newest = reader.extremes(
+                its.but(max_groups=30 * its.max_groups), exp.Max, (Span(DAWN, start, first.start),)
             )
-            for key, cell in before.get(start, {}).items():
-                last = known[key].last if key in known else cell.value
-                begun[key] = Seen(cell.group, DAWN, last if check.group_by else None)
+            for key, cell in newest.get(start, {}).items():
+                calendar = Calendar.of(check)
+                begun[key] = Seen(cell.group, DAWN, calendar.next(calendar.floor(cell.value)) if cell.group else None)
         return begun
 
 

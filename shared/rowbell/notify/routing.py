@@ -8,7 +8,7 @@ from rowbell.config.config import Config
 from rowbell.config.notify import Channel, Route
 from rowbell.config.references import SECRET
 from rowbell.config.table import Table
-from rowbell.config.targets import matches
+from rowbell.config.targets import is_named
 from rowbell.model import SEVERITIES, Event
 from rowbell.notify.notice import Destination, age, settled
 
@@ -57,16 +57,6 @@ def takes(route: Route, event: Event) -> bool:
         and (not event.reminds or route.remind in event.reminds)
         and (not route.pagerduty or event.kind != "assigned")
     )
-
-
-def is_named(source: str, table: str, patterns: Iterable[str]) -> bool:
-    """A table goes by its name or a glob, with its source in front or not. A source's own trouble goes by `SOURCE`."""
-    prefix = f"{source.lower()}."
-    for pattern in map(str.lower, patterns):
-        for name in {pattern, pattern.removeprefix(prefix)}:
-            if matches(table or source, [name]) or (table and name == table.rpartition(".")[2].lower()):
-                return True
-    return False
 
 
 def in_order(batches: Mapping[str, Sequence[Event]], wanted: Iterable[str]) -> list[str]:

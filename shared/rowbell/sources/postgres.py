@@ -31,7 +31,8 @@ TYPES: dict[str, Type] = {
 }
 TABLES = """
 SELECT n.nspname, c.relname, c.oid, c.relispartition, current_schema(), CASE WHEN c.relkind = 'p'
-    THEN (SELECT sum(greatest(p.reltuples, 0)) FROM pg_partition_tree(c.oid) JOIN pg_class p ON p.oid = relid AND isleaf)
+    THEN (SELECT sum(greatest(p.reltuples, 0)) FROM pg_partition_tree(c.oid) JOIN pg_class p ON p.oid = relid
+          WHERE isleaf)
     ELSE c.reltuples END
 FROM pg_namespace n LEFT JOIN pg_class c ON c.relnamespace = n.oid AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
 WHERE n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' ORDER BY 1, 2

@@ -112,10 +112,10 @@ class _Loader:
                 return check
             timing = Timing(time=check.time, timezone=check.timezone)
             for other, written in self.timings:
-                if other.source == table.source and matches(check.parameters["other"], [other.table]):
-                    if given := written.part(key for key in ("time", "partition") if written.get(key)):
-                        given.update(time=given.get("time", check.time), timezone=other.timezone)
-                        timing = parsed(Timing, given)
+                given = written.part(key for key in ("time", "partition") if written.get(key))
+                if given and other.source == table.source and matches(check.parameters["other"], [other.table]):
+                    given.update(time=given.get("time") or given["partition"], timezone=other.timezone)
+                    timing = parsed(Timing, given)
             return check.but(other=timing)
 
         return table.model_copy(update={"checks": tuple(map(timed, table.checks))})

@@ -73,7 +73,7 @@ class Folder:
     def _notifier(self) -> Notifier:
         return Notifier(self.config, self.store, self.clock, self.fetch_secret)
 
-    def run(self, request: Request, names: Sequence[str], watch: Watcher, *, reads_rows: bool = True) -> list[Verdicts]:
+    def run(self, request: Request, names: Sequence[str], watch: Watcher) -> list[Verdicts]:
         config = self.config
         store = Store(Sqlite()) if request.dry_run and not self.state.exists() else self.store
         with nullcontext() if request.dry_run else self._turn():
@@ -84,7 +84,7 @@ class Folder:
                     done = [each for each in done if any(table.source == each.table.source for table in tables)]
                 for number, table in enumerate(tables):
                     watch(number, len(tables))
-                    done.append(self._finish(self._measure(request, table, engines, store, reads_rows), store))
+                    done.append(self._finish(self._measure(request, table, engines, store), store))
             if not request.dry_run and not request.since:
                 self._tidy(listings)
         return done
@@ -114,15 +114,13 @@ class Folder:
                 troubles.append(verdicts)
         return listings, troubles
 
-    def _measure(
-        self, request: Request, table: Table, engines: Engines, store: Store, reads_rows: bool = True
-    ) -> Measurements:
+    def _measure(self, request: Request, table: Table, engines: Engines, store: Store) -> Measurements:
         from rowbell.stages.profile import profile
 
         now = (self.clock() - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1)
         self._sequence = max(now, self._sequence + 1)
         scan = Scan(table_key=table.key, sequence=self._sequence, request=request)
-        return profile(scan, table, engines, store, self.clock, reads_rows=reads_rows)
+        return profile(scan, table, engines, store, self.clock)
 
     def _finish(self, measurements: Measurements, store: Store) -> Verdicts:
         if measurements.scan.request.dry_run:

@@ -5,11 +5,10 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from rowbell.config.config import Config
-from rowbell.config.targets import is_glob, matches
+from rowbell.config.targets import is_glob, is_named, matches
 from rowbell.errors import UsageError, suggestion
 from rowbell.model import ROWBELL, Anomaly, Event, EventKind, digest
 from rowbell.notify.notice import first_of_its_anomaly
-from rowbell.notify.routing import is_named
 from rowbell.store.anomalies import LONGEST_ID, OPEN_ANOMALIES, telling
 from rowbell.store.notices import HELD, MUTES, Held, Mute
 from rowbell.store.store import Change, Store, retrying

@@ -79,7 +79,7 @@ def _schema(scan: Scan, table: Table, listing: Listing, before: Progress) -> tup
             place = replace(place, marks=cursor.marked(place.marks, Mark(at, memory, noted.memory)))
         first = place.series[""].first if place.series else None
         series.append(Series(check.name, {}, [reading(at, value)], first))
-        places[check.key] = replace(place, series={"": Seen({}, min(first or at, at), None)})
+        places[check.key] = replace(place, series={"": Seen({}, min(first or at, at))})
     return table, series, replace(before, places=places)
 
 

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from rowbell.config.config import Config
 from rowbell.config.table import Table
-from rowbell.config.targets import Listing, expand, is_glob, listed_sources, matches, targets
+from rowbell.config.targets import Listing, expand, is_glob, is_named, listed_sources, targets
 from rowbell.errors import UsageError, suggestion
 from rowbell.messages import Request
+from rowbell.store.store import Store
+from rowbell.store.tables import LISTINGS, TABLES
 
 
 def select(config: Config, listings: Mapping[str, Listing], request: Request, names: Sequence[str]) -> list[Table]:
@@ -27,19 +29,24 @@ def select(config: Config, listings: Mapping[str, Listing], request: Request, na
     return [table for table in tables if request.checks(table) or (table.profile and profiles)]
 
 
+def known_tables(config: Config, store: Store) -> list[Table]:
+    """The tables as configured now, with the checks that their profiles were last found to stand for."""
+    tables = []
+    for table in targets(config, {stored.key: stored.value for stored in store.query(LISTINGS)}):
+        scanned = store.value(TABLES, table.key) if table.profile else None
+        checks = {check.name: check for check in (*(scanned.checks if scanned else ()), *table.checks)}
+        tables.append(table.model_copy(update={"checks": tuple(checks.values())}))
+    return tables
+
+
 def named(tables: Iterable[Table], names: Sequence[str], *, sure: bool = True) -> list[Table]:
     """A name may be a glob, and may leave out the schema or start with the source."""
     tables = list(tables)
     chosen: set[str] = set()
     for name in names:
-        found = [table for table in tables if table.table == name] or [
-            table for table in tables if any(matches(spelling, [name]) for spelling in _spellings(table))
-        ]
+        found = [table for table in tables if table.table == name]
+        found = found or [table for table in tables if is_named(table.source, table.table, [name])]
         if not found and sure:
             raise UsageError(f"No table matches '{name}'.{suggestion(name, [table.table for table in tables])}")
         chosen |= {table.key for table in found}
     return [table for table in tables if not names or table.key in chosen]
-
-
-def _spellings(table: Table) -> tuple[str, ...]:
-    return table.table, table.table.rpartition(".")[2], f"{table.source}.{table.table}"

@@ -118,14 +118,15 @@ def _merged(page: Page, rows: dict[str, Row], sequence: int) -> Page:
     return Page(max(sequence, page.sequence), page.rows | changed)
 
 
-def forget(store: Store, table_key: str, check: Check, expires: datetime) -> None:
-    """Deletes every point of a check."""
-    shelf = shelf_of(table_key, check)
+def forget(store: Store, table_key: str, checks: Collection[Check], expires: datetime) -> None:
+    """Deletes every point of some checks."""
+    keys = {check.key for check in checks}
 
     def without(page: Page | None) -> Page | None:
-        rows = {key: row for key, row in page.rows.items() if key.partition("[")[0] != check.key} if page else {}
+        rows = {key: row for key, row in page.rows.items() if key.partition("[")[0] not in keys} if page else {}
         return replace(page, rows=rows) if page and rows else None
 
-    for stored in store.query(shelf):
-        if without(stored.value) != stored.value:
-            store.update(shelf, stored.key, without, expires=expires)
+    for shelf in {shelf_of(table_key, check) for check in checks}:
+        for stored in store.query(shelf):
+            if without(stored.value) != stored.value:
+                store.update(shelf, stored.key, without, expires=expires)

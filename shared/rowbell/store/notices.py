@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
+from rowbell.config.targets import is_named
 from rowbell.model import Anomaly, Event
 from rowbell.notify.pace import Delivery, Line
-from rowbell.notify.routing import is_named
 from rowbell.store.backend import LAST
 from rowbell.store.store import Change, Shelf, Store, Stored, T
 
