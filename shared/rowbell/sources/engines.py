@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 
 
 class Engines:
-    def __init__(self, sources: Mapping[str, Source], fetch_secret: FetchSecret) -> None:
+    def __init__(self, sources: Mapping[str, Source], fetch_secret: FetchSecret, **given: "Engine") -> None:
         self.sources, self._fetch_secret = sources, fetch_secret
         self.deadline: datetime | None = None  # after it, an engine whose statements can outlive us raises StillRunning
         self.down: dict[str, SourceError] = {}  # so that 400 tables do not each wait for a dead source
-        self._open: dict[str, Engine] = {}
+        self._open: dict[str, Engine] = given
         self._lock = threading.Lock()
 
     def __getitem__(self, source: str) -> "Engine":

@@ -7,7 +7,7 @@ from pathlib import Path
 from rowbell.config.check import Check, Timing
 from rowbell.config.config import Config, Settings
 from rowbell.config.document import Line, Map
-from rowbell.config.files import joined_settings, read_all
+from rowbell.config.files import File, joined_settings, read_all
 from rowbell.config.mistakes import mappings, optional_mapping, parsed, refuse_unknown
 from rowbell.config.notify import Route
 from rowbell.config.references import SECRET
@@ -23,7 +23,10 @@ ENTRY_KEYS = ("source", "table", "checks", "defaults", "columns", "triggers", *T
 
 
 def load_config(path: Path, environment: Mapping[str, str] = os.environ) -> Config:
-    files = read_all(path, environment)
+    return config_of(read_all(path, environment))
+
+
+def config_of(files: list[File]) -> Config:
     settings = joined_settings(files)
     for file in files:
         for name, source in file.settings.sources.items():

@@ -73,11 +73,14 @@ class Folder:
     def _notifier(self) -> Notifier:
         return Notifier(self.config, self.store, self.clock, self.fetch_secret)
 
+    def engines(self) -> Engines:
+        return Engines(self.config.sources, self.fetch_secret)
+
     def run(self, request: Request, names: Sequence[str], watch: Watcher) -> list[Verdicts]:
         config = self.config
         store = Store(Sqlite()) if request.dry_run and not self.state.exists() else self.store
         with nullcontext() if request.dry_run else self._turn():
-            with Engines(config.sources, self.fetch_secret) as engines:
+            with self.engines() as engines:
                 listings, done = self._list(request, engines, store)
                 tables = select(config, listings, request, names)
                 if names and tables:  # another source's trouble is not this scan's
