@@ -24,10 +24,13 @@ def print_junit(found: Sequence[Finding], fail_on: Severity, strict: bool) -> No
             case = SubElement(suite, "testcase", classname=name, name=subject_text(each))
             result = each.result
             tag = {3: "error", 1: "failure"}.get(exit_code([each], fail_on, strict))
-            if tag or result.outcome not in ("pass", "fail", "recorded"):
+            if tag or result.outcome not in ("pass", "recorded"):  # a failure below --fail-on must not show as a pass
                 SubElement(case, tag or "skipped", message=result.message).text = f"{result.outcome}: {result.message}"
             else:
                 SubElement(case, "system-out").text = f"{result.outcome}: {result.message or result.value}"
+    if not found and strict:
+        case = SubElement(SubElement(root, "testsuite", name="rowbell"), "testcase", classname="rowbell", name="scan")
+        SubElement(case, "error", message="No checks to run.")
     for element in (root, *root):
         for attribute, tag in {"tests": "testcase", "failures": "failure", "errors": "error"}.items():
             element.set(attribute, str(len(element.findall(f".//{tag}"))))
