@@ -22,7 +22,8 @@ Cost = Literal["light", "text", "distinct", "sort", "unknown"]
 
 class Part(NamedTuple):
     on_rows: Expr | None
-    on_tally: Expr | None = None
+    on_tally: Expr | None = None  # of its formula's columns
+    counts_distinct: bool = False  # it is then spelled in yet other ways on a joint tally, and on one of bits
 
 
 class Lookup(NamedTuple):
@@ -30,6 +31,14 @@ class Lookup(NamedTuple):
 
     query: Expr
     on: Expr
+
+
+class Rank(NamedTuple):
+    """What the planner needs to find a percentile without sorting every value."""
+
+    value: Expr
+    share: float
+    within: Callable[[float, float], "Formula"]  # the same percentile, if it very likely lies between two values
 
 
 class Noted(NamedTuple):
@@ -48,6 +57,11 @@ class Formula:
     over: tuple[Field, ...] = ()  # the columns of the tally
     cost: Cost = "light"
     lookup: Lookup | None = None
+    rank: Rank | None = None
+    of_nulls: bool = False  # it asks only whether its column is NULL
+    # For `rows` and `explain`: the condition of the rows that it counts, or what each row adds to its sum or mean.
+    counts: Part | None = None
+    adds: Expr | None = None
 
 
 def repeats() -> Expr:
@@ -77,7 +91,13 @@ def count(condition: Expr, over: Field | None = None) -> Formula:
     """The rows where the condition is true. `over` is the only column that it reads, if there is just one."""
     textual = over is not None and over.type in ("text", "label")
     part = Part(exp.Count(this=sql.when(condition, sql.number(1))), tallied(condition) if textual else None)
-    return Formula([part], whole, (over,) if over and textual else (), "text" if textual else "light")
+    tally = (over,) if over and textual else ()
+    return Formula([part], whole, tally, "text" if textual else "light", counts=Part(condition))
+
+
+def count_in_tally(condition: Expr, over: tuple[Field, ...], lookup: Lookup | None = None) -> Formula:
+    """The rows whose values meet a condition that only their tally can decide."""
+    return Formula([Part(None, tallied(condition))], whole, over, lookup=lookup, counts=Part(None, condition))
 
 
 def whole(total: Any) -> int:

@@ -72,13 +72,14 @@ Of = Annotated[
 @counted()
 def row_count(table: Subject) -> Formula:
     """Rows."""
-    return Formula([all_rows()], whole)
+    return Formula([all_rows()], whole, adds=sql.number(1))
 
 
 @counted()
 def null_count(table: Subject, column: AnyColumn) -> Formula:
     """NULLs. NaN and empty text are not NULL."""
-    return Formula([all_rows(), present(column)], lambda rows, values: whole(rows) - whole(values), (column,))
+    parts, nulls = [all_rows(), present(column)], Part(sql.is_null(column.raw))
+    return Formula(parts, lambda rows, values: whole(rows) - whole(values), (column,), of_nulls=True, counts=nulls)
 
 
 @metric(kind="rate")
@@ -88,7 +89,7 @@ def null_percent(table: Subject, column: AnyColumn) -> Formula:
 
 
 def _of_distinct(column: Field, finish: Any) -> Formula:
-    distinct = Part(exp.Count(this=exp.Distinct(expressions=[column.value])), exp.Count(this=column.raw))
+    distinct = Part(exp.Count(this=exp.Distinct(expressions=[column.value])), exp.Count(this=column.raw), True)
     return Formula([distinct, present(column)], lambda a, b: finish(whole(a), whole(b)), (column,), "distinct")
 
 
@@ -143,7 +144,7 @@ def count_of(table: Subject, column: AnyColumn, of: Of) -> Formula:
 
     match of:
         case "not_null":
-            return Formula([present(column)], whole, (column,))
+            return Formula([present(column)], whole, (column,), counts=Part(sql.not_null(column.raw)))
         case {"in": values}:
             column = table.like(suited(Ordered), "text")
             condition = is_among(column, values)
@@ -189,7 +190,7 @@ def max_length(table: Subject, column: Text) -> Formula:
 def avg_length(table: Subject, column: Text) -> Formula:
     """The mean number of characters in a value."""
     total = Part(exp.Sum(this=length_of(column)), exp.Sum(this=sql.op(length_of(column), "*", repeats())))
-    return Formula([total, present(column)], mean, (column,), "text")
+    return Formula([total, present(column)], mean, (column,), "text", adds=length_of(column))
 
 
 def mean(total: Any, values: Any) -> Fraction | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated, Any, Literal, get_args
 
 import pydantic
@@ -24,7 +25,7 @@ from rowbell.measure.definition import (
     rule,
 )
 from rowbell.measure.field import TEXTS, Field, Scalar
-from rowbell.measure.formula import Formula, Lookup, Part, count, repeats, tallied, whole
+from rowbell.measure.formula import Formula, Lookup, count, count_in_tally, repeats
 from rowbell.measure.metrics import Percentage, is_among, is_common, length_of, null_count
 from rowbell.measure.sql import Expr
 from rowbell.measure.structure import Declared
@@ -108,7 +109,7 @@ def unique(table: Subject, column: Comparable | None = None, columns: Comparable
     key = tuple(dict.fromkeys(columns or ([column] if column else [])))
     if not table.check.incremental:
         shared = sql.every(sql.op(repeats(), ">", 1), *(sql.not_null(field.raw) for field in key))
-        return Formula([Part(None, tallied(shared))], whole, key)
+        return count_in_tally(shared, key)
 
     groups = tuple(field for name in table.check.group_by if (field := table.field(name)) not in key)
     fields = {f"rowbell_k{n}": field for n, field in enumerate(key + groups)}
@@ -121,7 +122,7 @@ def unique(table: Subject, column: Comparable | None = None, columns: Comparable
         for name, field in fields.items()
     ]
     lookup = Lookup(sql.named(repeated, LOOKUP), sql.every(*same))
-    return Formula([Part(None, tallied(sql.not_null(sql.column("rowbell_k0"))))], whole, key + groups, lookup=lookup)
+    return count_in_tally(sql.not_null(sql.column("rowbell_k0")), key + groups, lookup)
 
 
 def _each_column(table: Subject, wanted: dict[str, Any], holds: Callable[[Field, Any], Expr]) -> Formula:
@@ -221,7 +222,7 @@ def references(subject: Subject, column: Comparable, table: Name, other: Name) -
     keys = sql.select([sql.alias(target.comparable_with(column), "rowbell_k")], subject.source(parent), groups=1)
     lookup = Lookup(sql.named(keys, LOOKUP), sql.op(column.comparable_with(target), "=", sql.column("rowbell_k")))
     orphan = sql.every(sql.not_null(column.raw), sql.is_null(sql.column("rowbell_k")))
-    return Formula([Part(None, tallied(orphan))], whole, (column,), lookup=lookup)
+    return count_in_tally(orphan, (column,), lookup)
 
 
 @rule(vet=_bounded)
@@ -230,12 +231,10 @@ def common_values_between(
 ) -> Formula:
     """Its value is held by at least `share` percent of the rows, and lies outside the range."""
     column = _typed_as(table, column, min if max is None else max)
-    return Formula(
-        [Part(None, tallied(sql.every(is_common(share), _out_of_range(column, min, max))))], whole, (column,)
-    )
+    return count_in_tally(sql.every(is_common(share), _out_of_range(column, min, max)), (column,))
 
 
 @rule()
 def condition(table: Subject, sql: Sql) -> Formula:
     """The condition, in the source's dialect, is false."""
-    return Formula(count(exp.Not(this=sql)).parts, whole, cost="unknown")
+    return replace(count(exp.Not(this=sql)), cost="unknown")

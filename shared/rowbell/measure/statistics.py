@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -11,7 +12,7 @@ from rowbell.errors import MeasureError
 from rowbell.measure import sql
 from rowbell.measure.definition import Numeric, Subject, metric
 from rowbell.measure.field import Field
-from rowbell.measure.formula import Formula, Part, in_slice, repeats, tallied, whole
+from rowbell.measure.formula import Formula, Part, Rank, in_slice, repeats, tallied, whole
 from rowbell.measure.metrics import Percentage, mean
 from rowbell.measure.sql import Expr
 
@@ -62,13 +63,13 @@ def maximum(table: Subject, column: Numeric) -> Formula:
 @metric("sum", kind="total")
 def total(table: Subject, column: Numeric) -> Formula:
     """The sum, which does not overflow at 64 bits."""
-    return Formula([_total(column)], lambda found: found)
+    return Formula([_total(column)], lambda found: found, adds=column.finite)
 
 
 @metric()
 def avg(table: Subject, column: Numeric) -> Formula:
     """The mean."""
-    return Formula([_total(column), _values(column)], mean)
+    return Formula([_total(column), _values(column)], mean, adds=column.finite)
 
 
 @metric()
@@ -80,9 +81,40 @@ def median(table: Subject, column: Numeric) -> Formula:
 @metric()
 def percentile(table: Subject, column: Numeric, p: Percentage) -> Formula:
     """The value `p` percent of the way through the sorted values, interpolated between its neighbours."""
+    if not table.engine.has_percentile:
+        return _percentile_of_tally(column, p)
+    sorting = Formula([Part(table.engine.percentile(_double(column), p / 100))], lambda found: found, cost="sort")
+
+    def within(low: float, high: float) -> Formula:
+        clamped = _Clamped(column.column, column.engine, column.zone, low, high)
+        near = _percentile_of_tally(clamped, p)
+
+        def finish(values: Any, below: Any, above: Any) -> Any:
+            enclosed = below is not None and above is not None and low - 1 < float(below) and float(above) < high + 1
+            return near.finish(values, below, above) if enclosed else sorting
+
+        return replace(near, finish=finish)
+
+    return replace(sorting, rank=None if column.is_single else Rank(_double(column), p / 100, within))
+
+
+@dataclass(frozen=True)
+class _Clamped(Field):
+    """A column whose values below a range all stand as one, and so do those above it. Their order is kept."""
+
+    low: float
+    high: float
+
+    @property
+    def value(self) -> Expr:
+        low, high = (self.literal(math.floor(end) if self.type == "integer" else end) for end in (self.low, self.high))
+        ends = [(sql.op(self.raw, "<", low), math.floor(self.low) - 2), (sql.op(self.raw, ">", high), math.ceil(self.high) + 2)]
+        clamped = exp.Case(ifs=[exp.If(this=past, true=self.literal(end)) for past, end in ends], default=self.raw)
+        return sql.when(self.is_finite, clamped)
+
+
+def _percentile_of_tally(column: Field, p: float) -> Formula:
     share = Fraction(str(p)) / 100
-    if table.engine.has_percentile:
-        return Formula([Part(table.engine.percentile(_double(column), float(share)))], lambda found: found, cost="sort")
 
     def first_past(places: int) -> Part:
         """The smallest value that has more than (values - 1) x share + places values up to and including itself."""
