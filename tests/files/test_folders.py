@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from rowbell.errors import MeasureError, TableError
+from rowbell.sources.files import memory, staging
 
 TREE = ["a.csv", "b.csv", "x/c.csv", "x/y/d.csv", "_SUCCESS", ".a.csv.crc", "_temporary/e.csv", "~$a.csv"]
 
@@ -130,6 +131,21 @@ def test_a_lambda_leaves_room_beside_duckdb(engine_for, write, monkeypatch):
     monkeypatch.setenv("AWS_LAMBDA_FUNCTION_MEMORY_SIZE", "1024")
     engine = engine_for(write("a.csv", "n\n1\n"))
     assert engine.run("SELECT current_setting('memory_limit')").rows == [("512.0 MiB",)]
+
+
+def test_large_text_lowers_the_memory_limit_but_costs_no_statement_its_answer(engine_for, write, monkeypatch):
+    monkeypatch.setattr(staging, "BATCH", 100)
+    monkeypatch.setattr(memory, "LEAST", 80 << 20)
+    monkeypatch.setattr(memory, "PER_THREAD", 80 << 20)
+    engine = engine_for(write("a.csv", "n\n" + "1\n" * 10))
+    limit = "SELECT current_setting('memory_limit')"
+    unlimited = engine.run(limit).rows
+    engine.relation("t")
+    assert engine.run(limit).rows == [("80.0 MiB",)]
+    assert engine.run("SELECT quantile_cont(n, 0.5) FROM range(9000001) AS r(n)").rows == [(4_500_000,)]
+    assert engine.run(limit).rows == [("80.0 MiB",)]
+    engine.release("t")
+    assert engine.run(limit).rows == unlimited
 
 
 def test_plain_files_load_no_heavy_library(write, parquet):

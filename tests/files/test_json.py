@@ -45,6 +45,17 @@ def test_rows_inside_an_object_are_not_taken_for_one_row(read):
     assert len(read(content, "t.json", rows_key="items").rows) == 3
 
 
+def test_a_table_saved_by_columns_is_not_taken_for_one_row(read):
+    with pytest.raises(TableError, match="not laid out by rows"):
+        read('{"a": {"0": 1, "1": 2}, "b": {"0": 3, "1": 4}}', "t.json")
+
+
+def test_in_a_folder_each_file_may_be_one_row(table, write, tmp_path):
+    for n in range(2):
+        write(f"{n}.json", json.dumps({"order": n, "items": RECORDS}))
+    assert [row[0] for row in table(tmp_path).rows] == [0, 1]
+
+
 def test_an_empty_array_has_no_rows(read):
     assert read("[]", "t.json") == ({}, [])
 

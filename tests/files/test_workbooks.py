@@ -94,7 +94,8 @@ def test_a_damaged_workbook_is_an_error(read):
             read(content, "t.xlsx")
 
 
-def test_a_workbook_past_a_limit_is_refused_before_it_is_unpacked(read):
-    content = edited(workbook(data=TABLE), "xl/styles.xml", lambda _: b" " * (17 * limits.MB))
-    with pytest.raises(TableError, match="limit of 16 MB"):
+@pytest.mark.parametrize(("part", "size", "message"), [("xl/styles.xml", 17, "16 MB"), (SHEET, 33, "100 times")])
+def test_a_workbook_past_a_limit_is_refused_before_it_is_unpacked(read, part, size, message):
+    content = edited(workbook(data=TABLE), part, lambda _: b" " * (size * limits.MB))
+    with pytest.raises(TableError, match=message):
         read(content, "t.xlsx")

@@ -68,7 +68,7 @@ def _delimiter(path: str, head: list[str], options: File) -> str:
             widths.extend(len(row) for row in rows if any(map(str.strip, row)))
         width = header.usual_width(widths)
         limits.check_columns(path, width)
-        return width > 1, widths.count(width), widths[:1] == [width]
+        return width > 1, widths.count(width) - widths.count(1), widths[:1] == [width]
 
     best = max(present, key=fit)
     return best if fit(best)[0] else ","

@@ -4,7 +4,7 @@ import shutil
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
@@ -17,8 +17,8 @@ from sqlglot import exp
 from rowbell.config.source import File, Source
 from rowbell.config.targets import Listing
 from rowbell.errors import MeasureError, SourceError, TableError
-from rowbell.sources.duckdb import SETTINGS, DuckDB
-from rowbell.sources.engine import DataFile, Relation, find_table
+from rowbell.sources.duckdb import REASONS, SETTINGS, DuckDB
+from rowbell.sources.engine import Answer, DataFile, Relation, find_table
 from rowbell.sources.files import formats, memory, parquet, reach
 from rowbell.sources.files.location import Disk, Location
 from rowbell.sources.files.selection import FILE_NUMBER, Selection
@@ -46,6 +46,8 @@ class Files(DuckDB):
         self._making_s3 = threading.Lock()
         self._s3: S3 | None = None
         self._faults: list[MeasureError] = []
+        self._interrupted = False
+        self._doublings = 0
 
     def connect(self) -> duckdb.DuckDBPyConnection:
         db = duckdb.connect(
@@ -58,16 +60,37 @@ class Files(DuckDB):
 
             db.register_filesystem(ranges := Ranges(self._connected_s3()))
             self._faults = ranges.faults
-        db.execute(f"{reach.settings(paths, self.scratch.name)}; {memory.settings()}")
+        db.execute(f"{reach.settings(paths, self.scratch.name)}; {memory.settings(memory.limit())}")
         return db
 
     @contextmanager
     def cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        # Reading a large file takes many short statements, and an interrupt may fall between two.
+        if self._interrupted:
+            raise MeasureError("The scan was stopped.")
         try:
             with super().cursor() as cursor:
                 yield cursor
+        except duckdb.OutOfMemoryException:
+            raise memory.ExhaustedError(f"The statement failed: {REASONS[duckdb.OutOfMemoryException]}") from None
         except duckdb.Error as error:
             raise next((fault for fault in self._faults if str(fault) in str(error)), error) from None
+
+    def run(self, sql: str) -> Answer:
+        """An exact median cannot spill. Where the limit is only our own thrift, the answer matters more."""
+        before = self._memory_limit()
+        try:
+            return super().run(sql)
+        except memory.ExhaustedError:
+            self._doublings += 1
+            try:
+                if self._memory_limit() == before:
+                    raise
+                self._limit_memory()
+                return self.run(sql)
+            finally:
+                self._doublings -= 1
+                self._limit_memory()
 
     def listing(self) -> Listing:
         return Listing({"main": list(self._options)}, "main")
@@ -102,6 +125,10 @@ class Files(DuckDB):
             return
         if loaded and loaded.text_size:
             self._limit_memory()
+
+    def interrupt(self) -> None:
+        self._interrupted = True
+        super().interrupt()
 
     def close(self) -> None:
         self._loaded.clear()
@@ -165,8 +192,13 @@ class Files(DuckDB):
         loaded.text_size = text_size
         self._limit_memory()
 
+    def _memory_limit(self) -> int | None:
+        return memory.limit(sum(loaded.text_size for loaded in list(self._loaded.values())), self._doublings)
+
     def _limit_memory(self) -> None:
-        self.run(memory.settings(sum(loaded.text_size for loaded in list(self._loaded.values()))))
+        # DuckDB refuses a limit below what another table's statement holds just now.
+        with suppress(MeasureError):
+            super().run(memory.settings(self._memory_limit()))
 
 
 @contextmanager

@@ -116,9 +116,9 @@ def _is_footer(cells: list[str], above: list[list[str]], set_apart: bool) -> boo
         return False
     if TOTAL.fullmatch(label):
         return not any(WORD.search(cell) for _, cell in others)
-    # A sentence, alone in a row that stands apart or in a column of numbers.
-    lone = not others and len(cells) > 2 and " " in label and bool(WORD.search(label)) and not header.kind(label)
-    return lone and (set_apart or column in header.kinds(above))
+    # A longer label counts only in a row that stands apart, or in a column of numbers or dates.
+    sentence = not others and len(cells) > 2 and " " in label and WORD.search(label) and not header.kind(label)
+    return bool(sentence or TOTAL.fullmatch(label.split()[0])) and (set_apart or column in header.kinds(above))
 
 
 def _even(place: Place, rows: Iterable[Row], names: list[str], head: list[Row]) -> Iterator[list[str]]:

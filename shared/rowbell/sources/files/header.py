@@ -8,12 +8,14 @@ Row = tuple[int, list[str]]  # the number of its line, and its cells
 
 KINDS = {
     "date": re.compile(r"\d{1,4}([-/. ])(\d{1,2}|[A-Za-z]{3,9})\1\d{1,4}([ T,].*)?"),
+    "year": re.compile(r"(19|20)\d\d"),  # a name that columns of numbers often have
     "number": re.compile(r"[-+\u2212]?[.,]?\d[\d.,\xa0\u202f]*([eE][-+]?\d+)?"),
 }
 BODY_ROWS = 60
-YEAR = re.compile(r"(19|20)\d\d")
 UNIT = re.compile(r"(?!(?i:na|n/a|null|nan|none|-+|\?)$)[^\d#\\]{1,12}")
 SAY_WHICH = "Set header_line to the number of the header's line, or to 0 if there is no header."
+OR_SAY_WHICH = "Or set header_line to the line above the first row of data."
+TITLE_OR_HEADER = f"it is not clear whether this is a title or the header. {SAY_WHICH}"
 
 
 class UnclearError(Exception):
@@ -40,9 +42,10 @@ def usual_width(widths: list[int]) -> int:
     wide = Counter(width for width in widths if width > 1)
     if not wide:
         return 1
-    width = max(wide, key=lambda width: (wide[width], width))
-    below = widths[widths.index(width) :].count(1)
-    return 1 if widths[0] == 1 and (below >= wide[width] or (wide[width] == 1 and len(widths) > 2)) else width
+    titles = next(at for at, width in enumerate(widths) if width > 1)
+    if titles and (widths[titles:].count(1) > wide.total() or (wide.total() == 1 and titles > 1)):
+        return 1
+    return max(wide, key=lambda width: (wide[width], width))
 
 
 def find(head: list[Row]) -> int:
@@ -55,51 +58,48 @@ def find(head: list[Row]) -> int:
 
     def is_title(at: int) -> bool:
         cells = head[at][1]
-        values = filled(cells)
-        if len(cells) == width and len(values) > 1 and _is_data(cells, typed) and not _is_labelled(values, used):
+        label, *others = filled(cells).values()
+        if len(others) == 1 and not kind(label) and (used > 3 or label.endswith(":")):
+            return not others[0].endswith(":")  # a detail of the export, such as `Rows, 120`
+        if len(cells) == width and others and _is_data(cells, typed):
             return False
-        if len(values) * 2 <= used:
-            return True
-        return len(cells) != width and (cells[0].startswith("#") or at + 1 not in rows) and at != rows[-1]
+        set_apart = len(cells) != width and (label.startswith("#") or at + 1 not in rows)
+        return set_apart or (1 + len(others)) * 2 <= used
 
     at = next((at for at in rows if not is_title(at)), 0)
-    if _is_data(head[at][1], typed) and at != 0:
-        # What was passed over is the header after all: one with few names, or the only column's.
+    if at and _is_data(head[at][1], typed):
+        # What was passed over is the header after all, with few names.
         at = max(row for row in rows if row < at)
-        if len(filled(head[at][1])) == 1 and head[at][1][0].strip() and len(head[at][1]) > 1:
-            raise UnclearError(head[at][0], f"it is not clear whether this is a title or the header. {SAY_WHICH}")
-    elif at != 0 and not typed:
-        _doubt_titles(head, [row for row in rows if row < at], at)
+        if list(filled(head[at][1])) == [0] and len(head[at][1]) > 1:
+            raise UnclearError(head[at][0], TITLE_OR_HEADER)
     at = _past_details(head, at, rows, width, typed)
+    if at:
+        _doubt_titles([head[row] for row in rows if row < at], head[at], typed, alone=at == rows[-1])
     if _is_data(head[at][1], typed):
         raise UnclearError(head[at][0], f"this looks like data, not like column names. {SAY_WHICH}")
     if at + 2 < len(head) and _is_units(head[at + 1][1], typed, len(filled(head[at][1]))):
-        raise UnclearError(
-            head[at + 1][0],
-            f"this looks like units, not like data. Remove it, or set header_line: {head[at][0]} to read it as data.",
-        )
+        raise UnclearError(head[at + 1][0], f"this looks like units or more of the header. Remove it. {OR_SAY_WHICH}")
     return at
 
 
 def _is_data(cells: list[str], typed: dict[int, str]) -> bool:
-    """Whether it has a number above numbers or a date above dates, other than years and 0, 1, 2 as names."""
+    """Whether it has a number above numbers or a date above dates, other than 0, 1, 2 as names."""
     alike = [text for column, text in filled(cells).items() if column in typed and kind(text) == typed[column]]
-    return not all(map(YEAR.fullmatch, alike)) and (len(alike) < 2 or alike != [str(n) for n in range(len(alike))])
+    return bool(alike) and (len(alike) < 2 or alike != [str(n) for n in range(len(alike))])
 
 
-def _is_labelled(values: dict[int, str], used: int) -> bool:
-    """A detail of the export, such as `Rows, 120`."""
-    label, *others = values.values()
-    return len(others) == 1 and not kind(label) and (used > 3 or label.endswith(":"))
-
-
-def _doubt_titles(head: list[Row], titles: list[int], at: int) -> None:
-    """Above nothing but text, a single word that touches the table may as well be its only column's name."""
-    line, cells = head[titles[0]]
-    prose = any(re.search(r"[ :#=`]", text) for title in titles for text in filled(head[title][1]).values())
-    if not prose and titles[-1] == at - 1:
+def _doubt_titles(titles: list[Row], header: Row, typed: dict[int, str], alone: bool) -> None:
+    """Rows are passed over only if they look like titles and what follows looks like a header."""
+    names = filled(header[1])
+    texts = [text for _, cells in titles for text in filled(cells).values()]
+    line, cells = titles[-1]
+    # Above nothing but text, a word that touches the table may as well be a column's name.
+    plain = not typed and line == header[0] - 1 and not (cells[0] and re.search(r"[ :#=`]", "".join(texts)))
+    split_wrongly = any(re.search(r"\S[;|\t]\S", text) for text in names.values())
+    values = any(kind(text) and column not in typed for column, text in names.items())
+    if plain or split_wrongly or values or (alone and len(filled(cells)) > 1):
         hint = " If the file has one column, set delimiter to a character that it does not hold." * (len(cells) == 1)
-        raise UnclearError(line, f"it is not clear whether this is a title or the header. {SAY_WHICH}{hint}")
+        raise UnclearError(titles[0][0], TITLE_OR_HEADER + hint)
 
 
 def _past_details(head: list[Row], at: int, rows: list[int], width: int, typed: dict[int, str]) -> int:
@@ -109,7 +109,9 @@ def _past_details(head: list[Row], at: int, rows: list[int], width: int, typed: 
     if after is None or after == rows[-1] or not typed or gap - at > 20 or head[after][1] == head[at][1]:
         return at
     names = filled(head[after][1])
-    is_names = len(names) == width and all(text[0].isalpha() and not kind(text) for text in names.values())
+    is_names = len(names) == len(head[after][1]) == width and all(
+        text[0].isalpha() and not kind(text) for text in names.values()
+    )
     if not is_names or any(not UNIT.match(names[column]) for column in typed):
         return at
     if any(_is_data(head[row][1], typed) for row in range(at, gap)):

@@ -10,6 +10,7 @@ WORKBOOK = 200 * MB
 WORKBOOK_UNPACKED = 1024 * MB
 # The parts of a workbook that are held in memory whole, by the end of their names.
 WORKBOOK_PARTS = {"sharedstrings.xml": 128 * MB, "styles.xml": 16 * MB, "workbook.xml": 16 * MB}
+WORKBOOK_RATIO = 100  # of a large part to its packed size; real sheets reach about 20
 SHEET_ROWS = 1_048_576
 
 

@@ -13,6 +13,7 @@ from rowbell.sources.files import limits
 from rowbell.sources.files.content import Content
 
 START = re.compile(r'\s*(\[\s*)?\{\s*"')
+DOCUMENT = re.compile(r"\.json(\.\w+)?$", re.IGNORECASE)
 NOT_SPACE = re.compile(r"[^\s\ufeff]")
 
 
@@ -25,7 +26,7 @@ def read(path: str, blocks: Iterator[str], options: File) -> Content | None:
     if not scanner.peek():
         return None
     content = Content([], iter(()), empty_is_null=False, quoted_is_text=True)
-    content.rows = _rows(scanner, _records(scanner, options.rows_key), content)
+    content.rows = _rows(scanner, _records(scanner, options), content)
     return content
 
 
@@ -106,23 +107,31 @@ def _objects(scanner: Scanner) -> Iterator[dict[str, Any]]:
             scanner.take(",")
 
 
-def _records(scanner: Scanner, key: str | None) -> Iterator[dict[str, Any]]:
-    objects = _objects(scanner)
+def _records(scanner: Scanner, options: File) -> Iterator[dict[str, Any]]:
+    objects, key = _objects(scanner), options.rows_key
     if key is not None:
         for record in objects:
             if not _is_rows(record.get(key)):
                 raise scanner.error(f"an object has no list of objects under '{key}', which rows_key names.")
             yield from record[key]
-    elif scanner.peek() == "{" and scanner.path.lower().endswith(".json"):
+    elif scanner.peek() == "{" and scanner.path == options.path and DOCUMENT.search(scanner.path):
         first = next(objects)
-        if not scanner.peek() and (lists := [name for name, value in first.items() if value and _is_rows(value)]):
-            raise TableError(
-                f"{scanner.path} is one object with a list of objects in it. Set rows_key: {lists[0][:100]} if those"
-                " are the rows; or put the object in an array if it is the only row."
-            )
+        if not scanner.peek():
+            _doubt_only_row(scanner.path, first)
         yield from chain([first], objects)
     else:
         yield from objects
+
+
+def _doubt_only_row(path: str, record: dict[str, Any]) -> None:
+    """A file that is one object may hold the whole table inside it."""
+    otherwise = "If the object is the only row, put it in an array."
+    if lists := [name for name, value in record.items() if value and _is_rows(value)]:
+        raise TableError(
+            f"{path} holds a list of objects. If those are the rows, set rows_key: {lists[0]}. {otherwise}"
+        )
+    if record and all(isinstance(value, dict | list) for value in record.values()):
+        raise TableError(f"{path} is not laid out by rows. Save it as an array with an object for each. {otherwise}")
 
 
 def _is_rows(value: Any) -> bool:

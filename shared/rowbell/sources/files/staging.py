@@ -146,12 +146,13 @@ class Stage:
         self._batch_rows = 0
 
     def _load(self, spool: Path, part: Part) -> None:
-        cells = [f"{self._nulled(f'cells[{n + 1}]')} AS c{n}" for n in range(part.width)]
-        self._write(
-            f"SELECT {', '.join(['file', *cells])} FROM read_json({literal(str(spool))}, hive_partitioning = false,"
-            " format = 'newline_delimited', columns = {file: 'INTEGER', cells: 'VARCHAR[]'})",
-            part.path,
+        rows = (
+            f"SELECT file, list_transform(cells, lambda cell: {self._nulled('cell')}) AS cells"
+            f" FROM read_json({literal(str(spool))}, hive_partitioning = false, format = 'newline_delimited',"
+            " columns = {file: 'INTEGER', cells: 'VARCHAR[]'})"
         )
+        cells = [f"cells[{n + 1}] AS c{n}" for n in range(part.width)]
+        self._write(f"SELECT {', '.join(['file', *cells])} FROM ({rows})", part.path)
         spool.unlink()
 
     def _nulled(self, cell: str) -> str:

@@ -155,6 +155,8 @@ def _check_parts(path: str, file: BinaryIO) -> None:
         for ending, limit in limits.WORKBOOK_PARTS.items():
             if part.filename.lower().endswith(ending) and part.file_size > limit:
                 raise _too_large(path, f"unpacked, its {ending}", limit)
+        if part.file_size > (limit := max(32 * limits.MB, part.compress_size * limits.WORKBOOK_RATIO)):
+            raise _too_large(path, f"a part unpacks to over {limits.WORKBOOK_RATIO} times its size, and", limit)
 
 
 def _too_large(path: str, what: str, limit: int) -> TableError:
