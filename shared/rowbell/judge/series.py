@@ -36,7 +36,7 @@ class Need(NamedTuple):
 def need(check: Check, time: datetime) -> Need:
     expect, versus = check.expect, check.expect.versus or Versus.model_construct()
     if expect.auto:
-        return Need(time - auto.reach(_spacing(check, time)))
+        return Need(time - auto.reach(spacing(check, time)))
     if expect.method == "iqr":
         return Need(time, expect.history)
     if versus.average:
@@ -44,7 +44,7 @@ def need(check: Check, time: datetime) -> Need:
     return Need(earlier_by(time, versus.ago, check) if versus.ago else time, 1, versus.last_good)
 
 
-def _spacing(check: Check, time: datetime) -> timedelta:
+def spacing(check: Check, time: datetime) -> timedelta:
     if check.bucket or not check.timetable:
         return SPACINGS[check.bucket or "day"]
     # From a fixed start, so that a cron line with uneven gaps always gives the same answer.

@@ -43,7 +43,7 @@ class Command(Model):
     status: Status | None = None
     assignee: Line | None = None  # "" for nobody
     note: Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)] = ""
-    version: int | None = None  # refuses the change unless the anomaly is still at it
+    version: int | dict[str, int] | None = None  # refuses the change unless each anomaly is still at it, or at its own
 
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
@@ -62,7 +62,7 @@ def change(
     status: str | None = None,
     assignee: str | None = None,
     note: str = "",
-    version: int | None = None,
+    version: int | dict[str, int] | None = None,
 ) -> str | None:
     """`triage`, for what a person typed."""
     if status is not None and status not in STATUSES:
@@ -94,7 +94,8 @@ def triage(command: Command, config: Config, store: Store, clock: Clock) -> str 
 
 def _check(command: Command, anomalies: list[Anomaly], store: Store) -> None:
     for anomaly in anomalies:
-        if command.version not in (None, anomaly.version):
+        seen = command.version.get(anomaly.id) if isinstance(command.version, dict) else command.version
+        if seen not in (None, anomaly.version):
             last = f" ({anomaly.timeline[-1].what})" if anomaly.timeline else ""
             raise AlreadyChanged(f"{anomaly.updated_by} changed {anomaly.id} first{last}. Look at it again.")
     reopened = [anomaly for anomaly in anomalies if command.status in OPEN and not anomaly.is_open]

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
+from itertools import islice
 from typing import get_args
 
 from rowbell.config.check import Check
@@ -62,13 +63,14 @@ def read_points(
     since: datetime | None = None,
     until: datetime | None = None,
     last: int | None = None,
+    most_pages: int | None = None,  # of each shelf, or one young check would have all of it read
 ) -> dict[str, dict[str, list[Point]]]:
     """For people to look at: each check's points by name and group_key, oldest first, at its `last` times."""
     found: dict[str, dict[str, list[Point]]] = {check.name: {} for check in checks}
     for shelf in {shelf_of(table_key, check) for check in checks}:
         mine = {check.key: check for check in checks if shelf_of(table_key, check) == shelf}
         times = dict.fromkeys(mine, 0)
-        for stored in pages(store, shelf, since, until, page=min(last or 1000, 1000)):
+        for stored in islice(pages(store, shelf, since, until, page=min(last or 1000, 1000)), most_pages):
             time = key_time(stored.key)
             wanted = {key for key, count in times.items() if last is None or count < last}
             seen = set()
