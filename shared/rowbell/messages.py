@@ -139,6 +139,7 @@ class Measurements:
     progress: Progress | None = None  # to store once the points are, if it moved
     progress_read: str | None = None  # the version that it follows from
     listing: Listing | None = None  # what a scan of a source found
+    explanations: dict[str, str] = field(default_factory=dict)  # as in Verdicts
 
 
 def troubled(scan: Scan, table: Table, trouble: Trouble, clock: Clock) -> Measurements:

@@ -16,6 +16,8 @@ COMMANDS = {
     "scan": "Measure, judge, store and notify.",
     "backfill": "Fill and judge past buckets, or replay them.",
     "anomalies": "Look at what failed, and triage it.",
+    "explain": "Name the segments that drove a change.",
+    "rows": "Show the rows that break a rule, or their SQL.",
     "jobs": "Show each scan's state, SQL, time and log.",
     "history": "Show a series with its band.",
     "mute": "Hold notices back for a while.",

@@ -54,6 +54,7 @@ def evaluate(measurements: Measurements, retention: timedelta, store: Store, clo
         results=results,
         trouble=trouble,
         statements=measurements.statements,
+        explanations=measurements.explanations,
     )
 
 
