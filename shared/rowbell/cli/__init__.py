@@ -60,3 +60,7 @@ def main() -> None:
     except RowbellError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(3 if isinstance(error, MeasureError) else 2)
+    except Exception:  # Python would exit with 1, which a pipeline reads as "a check failed"
+        sys.excepthook(*sys.exc_info())
+        click.echo("This is a fault in Rowbell, not in your data or configuration.", err=True)
+        sys.exit(3)

@@ -1,7 +1,7 @@
 """One pass over a slice: the statement that answers several questions, and how to read its rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from fractions import Fraction
@@ -13,17 +13,28 @@ from sqlglot import exp
 from rowbell.errors import MeasureError
 from rowbell.measure import sql
 from rowbell.measure.field import Field
-from rowbell.measure.formula import COUNT, Formula, Noted, all_rows
+from rowbell.measure.formula import COUNT, Formula, Noted, Part, all_rows
 from rowbell.measure.slices import Slice
 from rowbell.measure.sql import Expr
 from rowbell.model import Group, group_key
 
+BITS = "rowbell_bits"
+
 
 @dataclass(frozen=True, eq=False)
 class Question:
+    """It stays the same question when its formula is replaced by one that gives the same answer."""
+
     check: str
     slice: Slice
     formula: Formula
+    identity: object = field(default_factory=object)
+
+    def __hash__(self) -> int:
+        return id(self.identity)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Question) and self.identity is other.identity
 
 
 class Cell(NamedTuple):
@@ -42,17 +53,26 @@ class Pass:
     slice: Slice
     questions: list[Question]
     tally: tuple[Field, ...] | None = None  # the columns whose distinct values it reads in place of rows
+    as_bits: bool = False  # each row of the tally stands for 64 neighbouring integers
 
     def columns(self) -> tuple[list[Expr], list[list[int]]]:
         """The aggregates, each once and the number of rows first, and which of them each question takes."""
         places: dict[Expr, int] = {}
 
-        def place(part: Any) -> int:
-            return places.setdefault(part.on_tally if self.tally else part.on_rows, len(places))
+        def place(part: Part) -> int:
+            return places.setdefault(self._spelled(part), len(places))
 
         place(all_rows())
         taken = [[place(part) for part in question.formula.parts] for question in self.questions]
         return list(places), taken
+
+    def _spelled(self, part: Part) -> Expr:
+        if self.as_bits and part.counts_distinct:
+            return exp.Sum(this=self.slice.subject.engine.bits_set(sql.column(BITS)))
+        on_rows = not self.tally or (part.counts_distinct and len(self.tally) > 1)
+        spelled = part.on_rows if on_rows else part.on_tally
+        assert spelled is not None
+        return spelled
 
     def query(self, aggregates: list[Expr]) -> exp.Select:
         keys, source, where = self.slice.keys(), self.slice.subject.source(), self.slice.where()
@@ -60,8 +80,12 @@ class Pass:
             query = sql.select([*keys, *aggregates], source, where, len(keys))
         else:
             names = [f"rowbell_g{n}" for n in range(len(keys))]
-            values = [*map(sql.alias, keys, names), *(sql.alias(field.value, field.name) for field in self.tally)]
-            tally = sql.select([*values, sql.alias(sql.count_rows(), COUNT)], source, where, len(values))
+            values, totals = [each.value for each in self.tally], [sql.alias(sql.count_rows(), COUNT)]
+            if self.as_bits:
+                values[0], bits = self.slice.subject.engine.pack_bits(values[0])
+                totals.append(sql.alias(bits, BITS))
+            values = [*map(sql.alias, keys, names), *map(sql.alias, values, (each.name for each in self.tally))]
+            tally = sql.select([*values, *totals], source, where, len(values))
             aggregates, source = _with_windows(aggregates, sql.named(tally, "rowbell_tally"), names)
             query = sql.select([*map(sql.column, names), *aggregates], source, groups=len(names))
             if lookup := next((question.formula.lookup for question in self.questions), None):

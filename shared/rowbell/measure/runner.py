@@ -13,7 +13,7 @@ from rowbell.errors import MeasureError, SourceError, TableError, TimedOut, TooC
 from rowbell.measure import sql
 from rowbell.measure.formula import Formula
 from rowbell.measure.passes import Cells, Pass, Question
-from rowbell.measure.planner import plan
+from rowbell.measure.planner import plain, plan
 from rowbell.messages import Statement
 from rowbell.sources.engine import Engine
 
@@ -29,7 +29,7 @@ class Runner:
 
     def answer(self, questions: Iterable[Question]) -> Answers:
         answers: Answers = defaultdict(dict)
-        passes = plan(questions)
+        passes = plan(questions, self.rows) if self.reads_rows else plain(questions)
         while passes:
             passes = self._round(passes, answers)
         self._follow_up(answers)
@@ -124,13 +124,13 @@ class Runner:
 
     def _follow_up(self, answers: Answers) -> None:
         """A formula may find that it needs another to be exact."""
-        asked = {
-            replace(question, formula=formula): question
+        asked = [
+            replace(question, formula=formula)
             for question, cells in answers.items()
             if not isinstance(cells, MeasureError) and (formula := _unfinished(cells))
-        }
-        for question, cells in self.answer(asked).items() if asked else ():
-            answers[asked[question]] = cells
+        ]
+        if asked:
+            answers.update(self.answer(asked))
 
 
 def _unfinished(cells: Cells) -> Formula | None:

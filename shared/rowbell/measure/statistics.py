@@ -108,7 +108,10 @@ class _Clamped(Field):
     @property
     def value(self) -> Expr:
         low, high = (self.literal(math.floor(end) if self.type == "integer" else end) for end in (self.low, self.high))
-        ends = [(sql.op(self.raw, "<", low), math.floor(self.low) - 2), (sql.op(self.raw, ">", high), math.ceil(self.high) + 2)]
+        ends = [
+            (sql.op(self.raw, "<", low), math.floor(self.low) - 2),
+            (sql.op(self.raw, ">", high), math.ceil(self.high) + 2),
+        ]
         clamped = exp.Case(ifs=[exp.If(this=past, true=self.literal(end)) for past, end in ends], default=self.raw)
         return sql.when(self.is_finite, clamped)
 

@@ -15,7 +15,7 @@ from rowbell.config.references import Url
 from rowbell.config.source import Source
 from rowbell.config.targets import Listing
 from rowbell.errors import MeasureError, SourceError, TableError, TimedOut
-from rowbell.sources.engine import Answer, Column, DataFile, Engine, Relation, Type, find_table
+from rowbell.sources.engine import Answer, Column, DataFile, Engine, Relation, Survey, Type, find_table
 
 TYPES: dict[str, Type] = {
     "U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER": "integer",
@@ -29,6 +29,7 @@ TYPES: dict[str, Type] = {
     "TIMESTAMP WITH TIME ZONE|TIMESTAMPTZ_NS": "timestamptz",
     "JSON|GEOMETRY.*|VARIANT": "opaque",
 }
+SURVEYED = 20_000  # rows
 SETTINGS = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 # These errors are found before any row is read, so their text cannot quote one.
 STATIC = (duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException, duckdb.PermissionException)
@@ -42,7 +43,8 @@ REASONS: dict[type[duckdb.Error], str] = {
 
 class DuckDB(Engine):
     dialect = "duckdb"
-    in_process = True
+    in_process = columnar = True
+    word_type = "UBIGINT"
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
@@ -89,6 +91,33 @@ class DuckDB(Engine):
     def describe(self, table: exp.Expr, collated: bool = False) -> list[Column]:
         rows = self.run(f"DESCRIBE {self.sql(exp.select('*').from_(table))}").rows
         return [Column(name, type_of(declared), declared, collated=collated) for name, declared, *_ in rows]
+
+    def survey(self, relation: Relation, columns: list[Column]) -> Survey:
+        """The first rows say which columns have few values, and whether time rises with the rows."""
+        names = [exp.column(column.name, quoted=True) for column in columns]
+        first = exp.select(*names).from_(relation.expression).limit(SURVEYED).subquery()
+        counts = [exp.Anonymous(this="approx_count_distinct", expressions=[name.copy()]) for name in names]
+        [found] = self.run(self.sql(exp.select(*counts).from_(first))).rows
+        # Values that still repeat in so small a sample are nearly all that there are.
+        sizes = [count if count < SURVEYED / 10 else count * (relation.rows or 0) // SURVEYED for count in found]
+        ordered = [
+            c.name for c in columns if c.type in ("date", "timestamp", "timestamptz") and self._rises(relation, c)
+        ]
+        return Survey(dict(zip((column.name for column in columns), sizes, strict=True)), frozenset(ordered))
+
+    def _rises(self, relation: Relation, column: Column) -> bool:
+        """Whether the first rows cover only a small part of the table's time. Statistics give the whole range."""
+
+        def covered(rows: exp.Expr) -> int:
+            ends = [self.microseconds(end(this=exp.column(column.name, quoted=True))) for end in (exp.Min, exp.Max)]
+            [(oldest, newest)] = self.run(self.sql(exp.select(*ends).from_(rows))).rows
+            return int((newest or 0) - (oldest or 0))
+
+        first = exp.select("*").from_(relation.expression).limit(SURVEYED).subquery()
+        return covered(first) < covered(relation.expression.copy()) / 4
+
+    def packs_bits(self, column: Column) -> bool:
+        return column.type == "integer" and column.declared != "NULL"
 
     def interrupt(self) -> None:
         for cursor in list(self._running):

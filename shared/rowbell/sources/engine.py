@@ -54,6 +54,13 @@ class Relation:
         object.__setattr__(self, "_by_name", {column.name: column for column in self.columns})
 
 
+class Survey(NamedTuple):
+    """What is cheaply known of some columns. It may be wrong, which costs time and never changes a result."""
+
+    distinct: dict[str, int]  # about how many values each holds
+    ordered: frozenset[str] = frozenset()  # those in which a range reads little more than its own rows
+
+
 class Answer(NamedTuple):
     rows: list[tuple[Any, ...]]
     bytes_scanned: int | None = None
@@ -70,8 +77,10 @@ class Engine(ABC):
     widest_select: ClassVar[int] = 500
     has_percentile: ClassVar[bool] = True  # an exact, interpolating aggregate
     types_with_nan: ClassVar[tuple[Type, ...]] = ("float",)
+    word_type: ClassVar[str] = "BIGINT"  # of 64 bits, any of which a shift may set
     widens_sums: ClassVar[bool] = True  # a sum of 64-bit integers does not overflow
     in_process: ClassVar[bool] = False
+    columnar: ClassVar[bool] = False  # a statement reads only the columns that it names
 
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -103,6 +112,14 @@ class Engine(ABC):
     def release(self, table: str) -> None:  # noqa: B027
         """A table's scan is over: frees what `relation` loaded for it."""
 
+    def survey(self, relation: Relation, columns: list[Column]) -> Survey:
+        """From statistics or a small sample, for the planner. It is asked only of large tables."""
+        return Survey({})
+
+    def sample(self, relation: Relation) -> exp.Expr | None:
+        """For FROM: some ten thousand rows from all over a large table, if those are cheap and sorting all is not."""
+        return None
+
     def sql(self, query: exp.Expr) -> str:
         try:
             return query.sql(self.dialect, copy=False, unsupported_level=ErrorLevel.RAISE)
@@ -128,6 +145,22 @@ class Engine(ABC):
     def percentile(self, number: exp.Expr, share: float) -> exp.Expr:
         order = exp.Order(expressions=[exp.Ordered(this=number, nulls_first=False)])
         return exp.WithinGroup(this=exp.PercentileCont(this=exp.Literal.number(share)), expression=order)
+
+    def packs_bits(self, column: Column) -> bool:
+        """Whether `pack_bits` takes this column."""
+        return False
+
+    def pack_bits(self, integer: exp.Expr) -> tuple[exp.Expr, exp.Expr]:
+        """The number of the 64-bit word in which an integer is a bit, and the aggregate that sets those bits."""
+        word = exp.BitwiseRightShift(this=integer, expression=exp.Literal.number(6))
+        place = exp.cast(exp.BitwiseAnd(this=integer.copy(), expression=exp.Literal.number(63)), "int")
+        bit = exp.BitwiseLeftShift(
+            this=exp.cast(exp.Literal.number(1), exp.DataType.Type[self.word_type]), expression=place
+        )
+        return word, exp.Anonymous(this="bit_or", expressions=[bit])
+
+    def bits_set(self, word: exp.Expr) -> exp.Expr:
+        return exp.Anonymous(this="bit_count", expressions=[word])
 
     def quotient(self, dividend: exp.Expr, divisor: exp.Expr) -> exp.Expr:
         """Of two whole numbers, neither negative, without the remainder."""

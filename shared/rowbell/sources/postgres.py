@@ -14,7 +14,7 @@ from rowbell.config.references import Url
 from rowbell.config.source import Source
 from rowbell.config.targets import Listing
 from rowbell.errors import MeasureError, SourceError, TableError, TimedOut
-from rowbell.sources.engine import Answer, Column, DataFile, Engine, Relation, Type, find_table
+from rowbell.sources.engine import Answer, Column, DataFile, Engine, Relation, Survey, Type, find_table
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 TYPES: dict[str, Type] = {
@@ -33,7 +33,7 @@ TABLES = """
 SELECT n.nspname, c.relname, c.oid, c.relispartition, current_schema(), CASE WHEN c.relkind = 'p'
     THEN (SELECT sum(greatest(p.reltuples, 0)) FROM pg_partition_tree(c.oid) JOIN pg_class p ON p.oid = relid
           WHERE isleaf)
-    ELSE c.reltuples END
+    WHEN c.reltuples < 0 AND c.relkind = 'r' THEN pg_relation_size(c.oid) / 200 ELSE c.reltuples END, c.relkind
 FROM pg_namespace n LEFT JOIN pg_class c ON c.relnamespace = n.oid AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
 WHERE n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' ORDER BY 1, 2
 """
@@ -48,6 +48,19 @@ SELECT attname, declared, t.typname, t.typtype, item.typname
 FROM typed JOIN pg_type t ON t.oid = type AND t.typtype <> 'd'
 LEFT JOIN pg_type item ON item.oid = t.typelem AND t.typcategory = 'A' ORDER BY attnum
 """
+STATISTICS = """
+SELECT s.attname, CASE WHEN n_distinct < 0 THEN -n_distinct * {rows} ELSE n_distinct END, abs(correlation) > 0.9
+    AND EXISTS (SELECT FROM pg_index JOIN pg_attribute a ON attrelid = indrelid AND attnum = indkey[0]
+                WHERE indrelid = c.oid AND a.attname = s.attname AND indisvalid AND indpred IS NULL)
+FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+JOIN pg_stats s ON schemaname = nspname AND tablename = relname WHERE c.oid = {oid}
+"""
+# Tallies spill to disk in the stock 4MB. We ask for an eighth of what the server has for its buffers, up to 128MB.
+WORK_MEMORY = """
+set_config('work_mem', (greatest(pg_size_bytes(current_setting('work_mem')),
+    least(pg_size_bytes(current_setting('shared_buffers')) / 8, 134217728)) / 1024)::text, true)
+"""
+SAMPLED = 20_000  # rows
 # Local to the transaction, so that nothing leaks to other clients of a connection pooler.
 SETTINGS = {"TimeZone": "UTC", "DateStyle": "ISO", "standard_conforming_strings": "on", "extra_float_digits": "1"}
 PATTERN_PARTS = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\(\?P<\w+>|\.", re.DOTALL)
@@ -68,8 +81,10 @@ class Postgres(Engine):
         self._turns = threading.Semaphore(source.connections)
         self._idle: list[Connection] = []
         self._busy: set[Connection] = set()
-        settings = {**SETTINGS, "statement_timeout": f"{source.timeout.total_seconds():.0f}s"}
+        settings = {**SETTINGS, "jit": "off", "statement_timeout": f"{source.timeout.total_seconds():.0f}s"}
         self._setup = "SELECT " + ", ".join(f"set_config('{key}', '{value}', true)" for key, value in settings.items())
+        self._setup += f", {WORK_MEMORY}"
+        self._facts: dict[str, tuple[int, str]] = {}  # each table's oid and relkind
 
     def _connect(self) -> Connection:
         url = self._url
@@ -138,13 +153,14 @@ class Postgres(Engine):
         return self._listing(with_partitions=False)
 
     @cached_property
-    def _known(self) -> tuple[Listing, dict[tuple[str, str], tuple[int, float]]]:
-        return self._listing(with_partitions=True), {(row[0], row[1]): (row[2], row[5]) for row in self._tables}
+    def _known(self) -> tuple[Listing, dict[tuple[str, str], tuple[Any, ...]]]:
+        return self._listing(with_partitions=True), {(row[0], row[1]): (row[2], *row[5:]) for row in self._tables}
 
     def relation(self, table: str, files: Sequence[DataFile] | None = None) -> Relation:
         listing, facts = self._known
         schema, name = find_table(table, listing)
-        oid, rows = facts[schema, name]
+        oid, rows, kind = facts[schema, name]
+        self._facts[table] = oid, kind
         try:
             columns = [_column(*row) for row in self.run(COLUMNS.format(oid=int(oid))).rows]
         except SourceError:
@@ -152,6 +168,28 @@ class Postgres(Engine):
         except MeasureError as error:
             raise TableError(f"{table} cannot be read. {error}") from None
         return Relation(table, exp.table_(name, db=schema, quoted=True), columns, int(rows) if rows > 0 else None)
+
+    def survey(self, relation: Relation, columns: list[Column]) -> Survey:
+        rows = self.run(STATISTICS.format(oid=self._facts[relation.name][0], rows=relation.rows or 0)).rows
+        return Survey({name: int(size) for name, size, _ in rows if size}, frozenset(row[0] for row in rows if row[2]))
+
+    def sample(self, relation: Relation) -> exp.Expr | None:
+        if self._facts[relation.name][1] not in "rpm" or not relation.rows:
+            return None
+        table, percent = (
+            relation.expression.copy(),
+            exp.Literal.number(f"{min(100 * SAMPLED / relation.rows, 100):.6f}"),
+        )
+        table.set("sample", exp.TableSample(method=exp.var("SYSTEM"), percent=percent))
+        return table
+
+    def packs_bits(self, column: Column) -> bool:
+        return column.type == "integer"
+
+    def bits_set(self, word: exp.Expr) -> exp.Expr:
+        # bit_count came with version 14.
+        digits = exp.cast(exp.cast(word, "bit(64)", dialect="postgres"), "text")
+        return exp.Length(this=exp.func("replace", digits, exp.Literal.string("0"), exp.Literal.string("")))
 
     def exact(self, value: exp.Expr, column: Column) -> exp.Expr:
         # "C" is also the fastest collation to sort and to match in.
