@@ -66,6 +66,12 @@ class Items(list[Any]):
 
 
 def read(path: Path, environment: Mapping[str, str]) -> Map:
+    if not isinstance(document := read_any(path, environment), Map):
+        raise Line(path, 1).error("the file must hold keys such as `sources:` and `tables:`")
+    return document
+
+
+def read_any(path: Path, environment: Mapping[str, str]) -> Any:
     try:
         with path.open("rb") as file:
             raw = file.read(MOST_BYTES + 1)
@@ -77,15 +83,12 @@ def read(path: Path, environment: Mapping[str, str]) -> Map:
         raise UsageError(f"{path} is larger than the limit of {MOST_BYTES // 2**20} MiB.")
     text = UnicodeDammit(raw, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     try:
-        document = _Builder(path, environment).build(text)
+        return _Builder(path, environment).build(text)
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(path, text, error) from None
     except yaml.reader.ReaderError as error:
         line = Line(path, text.encode()[: error.position].count(b"\n") + 1)
         raise line.error("this line holds a control character. Remove it") from None
-    if not isinstance(document, Map):
-        raise Line(path, 1).error("the file must hold keys such as `sources:` and `tables:`")
-    return document
 
 
 def _syntax_error(path: Path, text: str, error: yaml.MarkedYAMLError) -> UsageError:
