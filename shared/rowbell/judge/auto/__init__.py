@@ -12,8 +12,8 @@ from rowbell.model import Kind, Point, Side, Width, number_text
 
 WIDTHS: dict[Width, float] = {"narrow": 0.7, "medium": 1.0, "wide": 1.5, "extra_wide": 2.25}
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-# Judging starts once each day of the week has been seen twice, or after as many points as that takes by the hour.
-FEWEST_POINTS, SHORTEST_SPAN, PLENTY_OF_POINTS = 6, 2 * WEEK - 12 * HOUR, 2 * WEEK // HOUR
+FEWEST_POINTS = 6
+SHORTEST_SPAN = 2 * WEEK - 12 * HOUR  # each day of the week has been seen twice
 
 
 class Learned(NamedTuple):
@@ -45,14 +45,14 @@ class Learner:
         self._followed = 0
 
     def add(self, point: Point, *, voided: bool = False) -> None:
-        """`voided`: a person called its alert a false alarm. Only a point's time and value are read."""
+        """`voided`: a person called its alert a false alarm."""
         if point.value is None:
             return
-        times, values, voids = self._history
+        times, values, verdicts = self._history
         time = _clock(point.time.astimezone(self._zone))
         times.append(time if not times or time > times[-1] else times[-1])  # clocks go back once a year
         values.append(point.value)
-        voids.append(voided)
+        verdicts.append("void" if voided else point.outcome)
 
     def band(self, time: datetime) -> Learned | None:
         """None is `learning`."""
@@ -79,11 +79,15 @@ class Learner:
         times = self._history.times
         edge = now - now % pace.refit
         start, stop, end = bisect_left(times, edge - pace.window), bisect_left(times, edge), len(times)
-        count = end - start
-        if count < FEWEST_POINTS or (now - times[start] < SHORTEST_SPAN and count < PLENTY_OF_POINTS):
+        shortest = min(SHORTEST_SPAN, pace.window - DAY)
+        if end - start < FEWEST_POINTS or now - times[start] < shortest:
             return None
-        if stop - start < max(28, count / 2):  # a young series cannot spare its latest points
+        if stop - start < 28:  # a young series cannot spare its latest points
             stop = end
+        if now - times[start] < 4 * WEEK:  # nor outvote an incident, so its fit ends before the first
+            judged = bisect_left(times, times[start] + shortest, start + FEWEST_POINTS)
+            if "fail" in (verdicts := self._history.verdicts[judged:stop]):
+                stop = judged + verdicts.index("fail")
         if not self._fitted or self._fitted[0] != (start, stop, pace):
             forecast = Forecast(self._history.between(start, stop), self._kind, self._width, pace)
             self._fitted, self._followed = ((start, stop, pace), forecast), stop

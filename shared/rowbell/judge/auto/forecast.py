@@ -3,7 +3,7 @@
 from math import ceil, floor
 from typing import NamedTuple
 
-from rowbell.judge.auto.level import Level
+from rowbell.judge.auto.level import Level, Verdict
 from rowbell.judge.auto.pace import Pace
 from rowbell.judge.auto.rhythm import Rhythm
 from rowbell.judge.auto.spread import Spread
@@ -14,10 +14,10 @@ from rowbell.model import Kind, Number
 class History(NamedTuple):
     times: list[int]
     values: list[Number]
-    voided: list[bool]
+    verdicts: list[Verdict]
 
     def between(self, start: int, stop: int) -> "History":
-        return History(self.times[start:stop], self.values[start:stop], self.voided[start:stop])
+        return History(self.times[start:stop], self.values[start:stop], self.verdicts[start:stop])
 
 
 class Limits(NamedTuple):
@@ -32,24 +32,24 @@ class Limits(NamedTuple):
 class Forecast:
     def __init__(self, history: History, kind: Kind, width: float, pace: Pace) -> None:
         self._kind, self._total = kind, None
-        if kind == "total" and is_running(history.values):
+        if kind == "total" and is_running(history.times, history.values):
             self._total = Total(history.times, history.values[0])
             history = history.between(1, len(history.times))
-        times, values, voided = self._steps(history)
+        times, values, verdicts = self._steps(history)
         self._range = min(values), max(values)
         self._spread = spread = Spread(kind, values, width, pace.quiet)
         self._rhythm = rhythm = Rhythm(times, values, pace.slot, spread.relative)
         # Margins come from the errors of following the level, which takes margins to tell incidents by.
         spread.guess(values, rhythm.fitted, rhythm.levels)
-        self._level = Level(rhythm.start, spread, pace)
-        self._level.follow(zip(times, values, rhythm.past, voided, strict=True))
+        self._level = Level(rhythm.start, rhythm.drift, spread, pace)
+        self._level.follow(zip(times, values, rhythm.past, verdicts, strict=True))
         spread.learn(self._level.seen)
 
     def follow(self, history: History) -> None:
         """Takes points after the window. They move the level, but neither the rhythm nor the spread."""
-        times, values, voided = self._steps(history)
+        times, values, verdicts = self._steps(history)
         shapes = [self._rhythm.neutral if shape is None else shape for shape in map(self._rhythm.shape, times)]
-        self._level.follow(zip(times, values, shapes, voided, strict=True))
+        self._level.follow(zip(times, values, shapes, verdicts, strict=True))
 
     def limits(self, time: int, odd_day: bool) -> Limits:
         """`odd_day`: clocks change about now, so that a day's count may hold an hour more or less."""
@@ -59,13 +59,13 @@ class Forecast:
             lower, upper = lower - abs(lower) / 24, upper + abs(upper) / 24
         adapted = self._level.adapted
         if total := self._total:
-            if total.steps(time) > 1:
-                lower, upper = total.across_gap(time, lower, *self._any_slot(time)[:2])
+            if not total.is_on_time(time):
+                lower, upper = total.off_time(time, lower, *self._any_slot(time)[:2])
             if lower <= 0 <= upper:  # it need not move at all, so it is nearly a constant, with a constant's leeway
                 lower, upper = lower - abs(total.last) / 1000, upper + abs(total.last) / 1000
-            if self._spread.relative and (loss := total.loss()):
-                lower = loss if total.loss_is_new(time) else lower
-                upper, adapted = max(upper, 2 * loss + abs(total.last)), True
+            loss, lately = total.loss(time) if self._spread.relative else (0, False)
+            if loss:  # the rows may come back, with all that was added meanwhile, and for some days they must
+                lower, upper, adapted = loss if lately else lower, max(upper, 2 * loss + abs(total.last)), not lately
         elif self._kind == "rate" and self._range[0] >= 0 and self._range[1] <= 100:
             lower, upper = max(lower, 0), min(upper, 100)
         elif self._spread.whole and self._range[0] >= 0:
@@ -78,11 +78,15 @@ class Forecast:
         quietest, busiest = (self._level.band(time, shape) for shape in self._rhythm.extremes())
         return quietest.lower, busiest.upper, busiest.monthly
 
-    def _steps(self, history: History) -> tuple[list[int], list[float], list[bool]]:
+    def _steps(self, history: History) -> tuple[list[int], list[float], list[Verdict]]:
         """What is learned from each point: its value, or a running total's growth."""
-        times, values, voided = history
+        times, values, verdicts = history
         if not self._total:
-            return times, list(map(float, values)), voided
-        growths = list(map(self._total.growth, times, values))
+            return times, list(map(float, values)), verdicts
+        growths = self._total.growths(times, values)
         kept = [index for index, growth in enumerate(growths) if growth is not None]
-        return [times[n] for n in kept], [growth for growth in growths if growth is not None], [voided[n] for n in kept]
+        return (
+            [times[n] for n in kept],
+            [growth for growth in growths if growth is not None],
+            [verdicts[n] for n in kept],
+        )

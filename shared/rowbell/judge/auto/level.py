@@ -1,29 +1,33 @@
 """Follows a series' level from point to point, without following its incidents."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from math import exp
+from typing import Literal, NamedTuple
 
 from rowbell.judge.auto.months import Spikes
 from rowbell.judge.auto.pace import DAY, WEEK, Pace
 from rowbell.judge.auto.rhythm import middle
-from rowbell.judge.auto.spread import BUSY, Spread
+from rowbell.judge.auto.spread import BUSY, Sample, Spread
+from rowbell.model import Outcome
 
 FOLLOW = 0.15  # how much of each error moves the level
 CARRY = 0.75  # how much of the latest error may come again
+GRAVE = 1.5  # a shift by this factor is grave
 GRAVE_HOLD = 6 * DAY  # how long a grave shift must last to become the new normal
 EMPTY_HOLD = 2 * WEEK  # and a fall to zero
 OLD_LEVEL_PASSES = WEEK  # after a shift
 VOIDED_PASSES = 4 * WEEK
-LW = 0.2
+
+Verdict = Outcome | Literal["void"]  # what was made of a point at the time
 
 
 class Stray(NamedTuple):
-    """A point outside the band."""
+    """A point far from the level."""
 
     time: int
     value: float
     shape: float
-    voided: bool
+    verdict: Verdict
 
 
 class Band(NamedTuple):
@@ -33,68 +37,63 @@ class Band(NamedTuple):
 
 
 class Level:
-    def __init__(self, start: float, spread: Spread, pace: Pace) -> None:
+    def __init__(self, start: float, drift: float, spread: Spread, pace: Pace) -> None:
         self._spread, self._pace, self._relative = spread, pace, spread.relative
         self._level = max(start, 0.0) if self._relative else start
+        self._times, self._plus = (exp(drift), 0.0) if self._relative else (1.0, drift)
         self._lead = 0.0  # how far the latest points ran ahead of the level
         self._run: list[Stray] = []  # the incident that is going on
-        self._shift: tuple[float, float] | None = None  # from which level to which
+        self._shift: tuple[float, float] | None = None  # from which level to which, if it raised an alert
         self._also: list[Stray] = []  # other values that pass, each until its time
         self._spikes = Spikes(self._relative)
-        self.seen: list[tuple[float, float, float]] = []  # (value, expected, level), with one point for an incident
+        self.seen: list[Sample] = []  # with only the first point of each incident
 
     @property
     def adapted(self) -> bool:
         return self._shift is not None
 
     def band(self, time: int, shape: float) -> Band:
-        usual = self._at(self._level, shape)
-        heights, due = self._spikes.heights(time, usual)
+        heights, due = self._spikes.heights(time, self._at(self._level, shape))
         edges = [] if due and self._pace.slot == DAY else [*self._around(shape)]
-        others = [
-            self._at(self._level_of([other]), shape) if other.shape or not self._relative else other.value
-            for other in self._also
-            if time < other.time and not (self._relative and shape and not other.shape)
-        ]
-        for expected in heights + others:
+        for expected in heights + [self._like(other, shape) for other in self._also if time < other.time]:
             below, above = self._spread.margins(expected, self._level)
             edges += [expected - below, expected + above]
         return Band(min(edges), max(edges), bool(heights))
 
-    def follow(self, points: Iterable[tuple[int, float, float, bool]]) -> None:
-        """Takes (time, value, shape, voided), oldest first. A scan spends most of its time in this loop."""
-        relative, spread, see = self._relative, self._spread, self.seen.append
+    def follow(self, points: Iterable[tuple[int, float, float, Verdict]]) -> None:
+        """Takes (time, value, shape, verdict), oldest first. A scan spends most of its time in this loop."""
+        relative, spread, see, times, plus = self._relative, self._spread, self.seen.append, self._times, self._plus
         calm, quiet, pad = spread.calm, spread.quiet, spread.pad
-        for time, value, shape, voided in points:
+        for time, value, shape, verdict in points:
             level = self._level
-            if relative:
-                usual = level * shape
-                limit = calm * (usual + quiet * level + pad)
-            else:
-                usual, limit = level + shape, calm
+            usual = level * shape if relative else level + shape
+            limit = calm * (usual + quiet * level + pad) if relative else calm
             pull = error = value - usual
-            if self._run or voided or not -limit <= error <= limit or (usual and not value):
-                if not self._admits(Stray(time, value, shape, voided), usual):
+            if self._run or not -limit <= error <= limit or (usual and not value) or verdict == "void":
+                if not self._admits(Stray(time, value, shape, verdict), usual):
+                    self._level = self._level * times + plus
                     continue
-                limit = 1.5 * max(limit, spread.least(usual) / 3)
+                limit = max(1.5 * limit, spread.least(usual, limit) / 2)  # a near miss moves the level no further
                 pull = max(-limit, min(error, limit))
             if not relative:
                 see((value, usual, level))
-                self._level += FOLLOW * pull
+                level += FOLLOW * pull
                 self._lead = CARRY * (error - FOLLOW * pull)
             elif shape:  # a slot that is always empty says nothing about the level or the noise
                 see((value, usual, level))
                 move = FOLLOW * (pull / shape if shape > 1 else pull)  # and a quiet one says little
-                self._level = level + move if move > -level else 0.0
-                self._lead = CARRY * (error + LW * self._lead) / (shape + LW) - move
-            if self._shift and not self._is_shifted(self._level, 1 / 2):
+                level = level + move if move > -level else 0.0
+                self._lead = CARRY * (error + self._lead / 5) / (shape + 1 / 5) - move
+            self._level = level * times + plus
+            if self._shift and _is_near(level, *self._shift, share=1 / 2):
                 self._shift = None
 
     def _admits(self, point: Stray, usual: float) -> bool:
         """Whether a doubtful point is a normal one. If not, it is counted towards a monthly spike or a shift."""
         lower, upper = self._around(point.shape)
-        inside = lower <= point.value <= upper
-        if point.voided:
+        # The margins have changed since an old point was judged, but what was an incident then stays one.
+        inside = lower <= point.value <= upper and point.verdict != "fail"
+        if point.verdict == "void":
             self._also.append(point._replace(time=point.time + VOIDED_PASSES))
         if point.value > upper and self._is_monthly(point, usual):
             return False
@@ -105,7 +104,8 @@ class Level:
         if not self._run:
             self.seen.append((point.value, usual, self._level))
         self._run.append(point)
-        self._shift_if_lasting(usual)
+        if len(self._run) > 1 and (point.shape or not self._relative):
+            self._shift_if_lasting(usual)
         return False
 
     def _is_monthly(self, point: Stray, usual: float) -> bool:
@@ -117,48 +117,64 @@ class Level:
 
     def _continues_run(self, point: Stray, usual: float, inside: bool) -> bool:
         first = self._run[0]
-        fell = first.value < self._at(self._level, first.shape)
         if not inside:
-            return fell == (point.value < usual)
-        # A night or a weekend may be too quiet to show an outage, which is not the same as ending it.
+            return (first.value < self._at(self._level, first.shape)) == (point.value < usual)
+        # A night may be too quiet to show an outage, and a long one may graze the band. Neither ends it.
         too_quiet = self._relative and (point.shape < 1 / 2 or (self._spread.whole and usual < BUSY))
-        return fell and too_quiet and point.value <= (usual + self._at(self._level_of([first]), point.shape)) / 2
+        nearer = abs(point.value - self._like(first, point.shape)) <= abs(point.value - usual)
+        return nearer and (too_quiet or len(self._run) >= 3)
 
     def _shift_if_lasting(self, usual: float) -> None:
         run, last = self._run, self._run[-1]
-        if len(run) < 2 or (self._relative and not last.shape):
-            return
         level = self._level_of(run[-3:])
-        if self._shift and not self._is_shifted(level, 1 / 4):  # mended
+        # Going back to where the series was before a shift, or before a slow sag, needs no proof.
+        home = self._shift[0] if self._shift else middle([level for *_, level in self.seen[-len(self.seen) // 3 :]])
+        if _is_near(level, home, self._level, share=1 / 4):
             self._level, self._lead, self._run, self._shift = level, 0.0, [], None
-            self._also = [other for other in self._also if other.voided]
+            self._also = [other for other in self._also if other.verdict == "void"]
             return
         if len(run) < self._pace.hold:
             return
-        if not run[0].voided:
-            now = self._at(level, last.shape)
-            far = abs(now - usual) > 4 * max(self._spread.margins(usual, self._level))
-            grave = far or not abs(usual) / 2 < abs(now) < abs(usual) * 2
-            if last.time - run[0].time < (EMPTY_HOLD if now == 0 else GRAVE_HOLD if grave else 0):
+        # A run that passed at the time, or that a person has voided, is no incident.
+        if run[0].verdict != "void" and any(stray.verdict not in ("pass", "void") for stray in run):
+            if last.time - run[0].time < self._hold(usual, self._at(level, last.shape)):
                 return
             self._shift = (self._shift[0] if self._shift else self._level, level)
-        self._also.append(Stray(last.time + OLD_LEVEL_PASSES, usual, last.shape, False))
+            self._also.append(Stray(last.time + OLD_LEVEL_PASSES, usual, last.shape, "pass"))
+        if self._level < level / 10:  # the noise of so small a series says nothing about that of the new one
+            self._also += [stray._replace(time=last.time + 3 * WEEK) for stray in _extremes(run)]
         self._level, self._lead, self._run = level, 0.0, []
 
-    def _is_shifted(self, level: float, share: float) -> bool:
-        before, after = self._shift or (level, level)
-        return abs(level - before) > share * abs(after - before)
+    def _hold(self, usual: float, now: float) -> int:
+        if now == 0:
+            return EMPTY_HOLD
+        far = abs(now - usual) > 4 * max(self._spread.margins(usual, self._level))
+        return GRAVE_HOLD if far or not abs(usual) / GRAVE < abs(now) < abs(usual) * GRAVE else 0
 
     def _around(self, shape: float) -> tuple[float, float]:
         """The band around two opinions: the level, and where the latest points were heading."""
-        usual, recent = self._at(self._level, shape), self._at(self._level + self._lead, shape)
-        low, high = (usual, recent) if usual < recent else (recent, usual)
-        return low - self._spread.margins(low, self._level)[0], high + self._spread.margins(high, self._level)[1]
+        level, margins = self._level, self._spread.margins
+        low, high = sorted((self._at(level, shape), self._at(level + self._lead, shape)))
+        return low - margins(low, level)[0], high + margins(high, level)[1]
 
     def _at(self, level: float, shape: float) -> float:
         return max(level, 0.0) * shape if self._relative else level + shape
 
+    def _like(self, stray: Stray, shape: float) -> float:
+        """What a slot of this shape would hold if the series were at the stray's level."""
+        if self._relative and not stray.shape:  # a load in an empty slot is no level
+            return self._at(self._level, shape) if shape else stray.value
+        return self._at(self._level_of([stray]), shape)
+
     def _level_of(self, strays: list[Stray]) -> float:
         if not self._relative:
             return middle([stray.value - stray.shape for stray in strays])
-        return max(sum(stray.value for stray in strays) / (sum(stray.shape for stray in strays) or 1.0), 0.0)
+        return max(sum(stray.value for stray in strays) / sum(stray.shape for stray in strays), 0.0)
+
+
+def _is_near(level: float, home: float, away: float, *, share: float) -> bool:
+    return abs(level - home) < share * abs(away - home)
+
+
+def _extremes(run: list[Stray]) -> tuple[Stray, Stray]:
+    return min(run, key=lambda stray: stray.value), max(run, key=lambda stray: stray.value)

@@ -23,7 +23,7 @@ class Pace(NamedTuple):
 
 PACES = (
     Pace(3 * MINUTE, 5 * MINUTE, 3 * DAY, 6 * HOUR, 7, 0.1),
-    Pace(10 * MINUTE, 5 * MINUTE, 8 * DAY, 12 * HOUR, 7, 0.1),
+    Pace(10 * MINUTE, 5 * MINUTE, 2 * WEEK, DAY, 7, 0.1),
     Pace(45 * MINUTE, 15 * MINUTE, 3 * WEEK, DAY, 7, 0.1),
     Pace(3 * HOUR, HOUR, 5 * WEEK, DAY, 7, 0.1),
     Pace(18 * HOUR, HOUR, 8 * WEEK, DAY, 7, 0.1),

@@ -1,8 +1,9 @@
-"""The shape of a series' week or day, apart from its level."""
+"""The shape of a series' week or day and its steady growth, apart from its level."""
 
 from bisect import bisect_left
 from collections import defaultdict
 from itertools import pairwise
+from math import exp, log
 from operator import add, mul, sub
 
 from rowbell.judge.auto.pace import DAY, WEEK
@@ -28,7 +29,7 @@ class Rhythm:
         # Slots are centred on the usual time of the points, so that jitter does not move one to its neighbour.
         phases = sorted(time % slot for time in times[-9:])
         self._origin = phases[len(phases) // 2] - slot // 2
-        stretch = max(WEEK, 5 * slot)
+        stretch = max(WEEK, 5 * (times[-1] - times[0]) // len(times))  # longer, where a week has too few points
         ends = {bisect_left(times, end) for end in range(times[-1] + slot // 2, times[0], -stretch)}
         self._weeks = [slice(*pair) for pair in pairwise(sorted({0, len(times), *ends}))]
         self._shapes: dict[int, float] = {}
@@ -42,10 +43,14 @@ class Rhythm:
         for period in (WEEK, DAY):
             count = period // slot
             slots = [tick % count for tick in ticks] if count > 1 else []
-            if slots and len(slots) >= 1.8 * len(set(slots)):  # nearly every slot has been seen twice
+            if slots and len(slots) >= 1.5 * len(set(slots)):  # most slots have been seen twice
                 self._adopt_if_better(period, slots, values)
                 break
-        self.start = middle([self.levels[week.start] for week in self._weeks[:3]])
+        weekly = [self.levels[week.start] for week in self._weeks]
+        self.drift = self._drift(weekly) * len(weekly) / len(times)  # from one point to the next
+        first = middle(weekly[:3])
+        ahead = self.drift * self._weeks[:3][-1].stop / 2  # what that median has gained on the first point
+        self.start = first * exp(-ahead) if relative else first - ahead
 
     def shape(self, time: int) -> float | None:
         """None for a slot that has had no point."""
@@ -56,6 +61,16 @@ class Rhythm:
     def extremes(self) -> list[float]:
         shapes = self._shapes.values() or [self.neutral]
         return [min(shapes), max(shapes)]
+
+    def _drift(self, weekly: list[float]) -> float:
+        """The steady growth of a week, as a logarithm if `relative`. It is zero unless most weeks agree on it."""
+        if self._relative:
+            weekly = [log(level) for level in weekly if level > 0]
+        changes = sorted(map(sub, weekly[1:], weekly))
+        odd = len(changes) // 4
+        if len(changes) < 2 or changes[odd] * changes[~odd] <= 0:
+            return 0.0
+        return min(changes[len(changes) // 2], changes[~(len(changes) // 2)], key=abs)
 
     def _adopt_if_better(self, period: int, slots: list[int], values: list[float]) -> None:
         members: dict[int, list[int]] = defaultdict(list)
@@ -79,7 +94,7 @@ class Rhythm:
                 for n, index in enumerate(indexes):
                     # A point is left out of its own shape, or the errors would look smaller than they will be.
                     others = seen[n - CYCLES : n] if n >= CYCLES else seen[:n] + seen[n + 1 : CYCLES + 1]
-                    past[index] = middle(others or seen)
+                    past[index] = middle(others) if others else self.neutral
         if self._relative and not all(levels):
             past = [past[n] if levels[n] else shapes.get(slot, 1.0) for n, slot in enumerate(slots)]
         fitted = list(map(mul if self._relative else add, levels, past))

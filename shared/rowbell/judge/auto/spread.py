@@ -1,23 +1,18 @@
 """How far a point may lie from what was expected of it."""
 
 from bisect import bisect
-from collections.abc import Iterable
 from itertools import pairwise
 from math import sqrt
 
 from rowbell.model import Kind
 
-MARGIN = 3.5  # times the error that four points in five stay within
+MARGIN = 3.5  # times the usual error, which is the one that four points in five stay within
 RARE = 5  # errors that come this often in a window belong to the series; fewer may be incidents
-CLEAR = 1.5
-NEAR = 1.25
+NEAR = 1.25  # how far the band reaches past the largest error inside it
 BUSY = 10  # a count from which chance alone gives no empty bucket
-LG = 0.75
-ZERO = 0.7
-BOOT = 6
-FEW = 5
-CALM = 1.75
-PO = 2
+SKEW = 0.75  # a fall is measured against a size this near its lower end, so that halving weighs about like doubling
+
+Sample = tuple[float, float, float]  # a value, what was expected of it, and the level at the time
 
 
 class Spread:
@@ -31,70 +26,77 @@ class Spread:
         self.whole = counts and all(map(float.is_integer, values))
         self.quiet = quiet
         self.pad = 2.0 if self.whole else abs(high) / 1000 or 1e-12  # keeps the unit of errors above zero
-        self.calm = 0.0  # an error this small needs no closer look
-        self._width = width
-        self._below = self._above = self._lowest = 0.0
-
-        constant = sum([before == after != 0 for before, after in pairwise(values)]) >= len(values) * 3 / 4
-        chancy = self.whole and not constant
-        self._least_share = width * (0 if kind == "rate" else 0.01 if constant else 0.1 if counts else 0.05)
-        self._least_roots = width * (PO if chancy else 0)  # a Poisson count's deviation is its square root
-        self._least = width * (0.5 if kind == "rate" else 4 if chancy else 0)
+        self.calm = 0.0  # a third of the usual margin: an error this small needs no closer look
+        self._width, self._is_rate = width, kind == "rate"
+        self._below = self._above = self._lowest_share = 0.0
+        repeats = sum([before == after != 0 for before, after in pairwise(values)])
+        self._by_chance = self.whole and repeats < len(values) * 3 / 4  # a count of events, not a constant
 
     def guess(self, values: list[float], fitted: list[float], levels: list[float]) -> None:
         """Sets rough margins from a fit to the values, of which up to two fifths may be incidents."""
         every = 5 if len(values) > 500 else 1
-        points = [
-            point
-            for point in zip(values[::every], fitted[::every], levels[::every], strict=True)
-            if point[1] or not self.relative
-        ]
-        sizes = sorted(map(abs, self._errors(points)))
-        self._below = self._above = self._width * BOOT * sizes[len(sizes) * 3 // 5] * (1 + FEW / len(sizes))
-        self._lowest = 0.1
-        self.calm = self._above / 3
+        samples = zip(values[::every], fitted[::every], levels[::every], strict=True)
+        sizes = sorted(map(abs, self._errors([sample for sample in samples if sample[1] or not self.relative])))
+        self._below = self._above = self._width * 6 * sizes[len(sizes) * 3 // 5] * _doubt(len(sizes))
+        self.calm, self._lowest_share = self._above / 3, 0.1
 
-    def learn(self, points: list[tuple[float, float, float]]) -> None:
-        """Sets the margins from (value, expected, level), in which each incident has one point."""
-        errors = sorted(self._errors(points))
-        count = len(errors)
-        usual = sorted(map(abs, errors))[count * 4 // 5] * (1 + FEW / count)
-        margins = []
-        for side in ([-error for error in reversed(errors)], errors):
-            margin = max(MARGIN * usual, CLEAR * side[-min(RARE, count // 4 + 1)])
-            # A heavy tail is a chain of near misses. An incident stands apart from it.
-            while (wider := NEAR * side[max(bisect(side, margin) - 1, 0)]) > margin:
-                margin = wider
-            margins.append(margin * self._width)
-        self._below, self._above = margins
+    def learn(self, samples: list[Sample]) -> None:
+        """Sets the margins from samples among which each incident has only its first point."""
+        errors = sorted(self._errors(samples))
+        usual = sorted(map(abs, errors))[len(errors) * 4 // 5] * _doubt(len(errors))
+        self._below = self._width * _margin([-error for error in reversed(errors)], usual)
+        self._above = self._width * _margin(errors, usual)
         self.calm = self._width * usual * MARGIN / 3
         # However noisy a busy slot is, it does not fall far below the least that such slots are known to bring.
-        shares = sorted([value / expected for value, expected, _ in points if expected >= BUSY]) or [0.0]
-        self._lowest = shares[min(RARE - 1, len(shares) // 10)] * ZERO**self._width
+        shares = sorted(
+            [value / expected for value, expected, _ in samples if expected >= BUSY or not self.whole and expected > 0]
+        ) or [0.0]
+        self._lowest_share = shares[min(RARE - 1, len(shares) // 10)] * 0.7**self._width
 
     def margins(self, expected: float, level: float) -> tuple[float, float]:
         """How far below and above `expected` a value may lie."""
-        below, above = self._below, self._above
+        below, above, unit = self._below, self._above, 1.0
         if self.relative:
             unit = expected + self.quiet * level + self.pad
-            below, above = unit * below / (1 + LG * below), unit * above
-            if expected >= BUSY and self._lowest > 0:
-                below = min(below, expected * (1 - self._lowest) + self.pad)
-        least = self.least(expected)
+            below, above = unit * below / (1 + SKEW * below), unit * above
+            if self._lowest_share > 0 and (expected >= BUSY or not self.whole):
+                below = min(below, expected * (1 - self._lowest_share) + self.pad)
+        least = self.least(expected, self.calm * unit)
         return max(below, least), max(above, least)
 
-    def least(self, expected: float) -> float:
-        """The smallest change that is worth an alert."""
-        size = abs(expected)
-        return max(self._least_share * size, self._least_roots * sqrt(size), self._least)
+    def least(self, expected: float, calm: float) -> float:
+        """The smallest change that is worth an alert, where an error of `calm` is nothing."""
+        if self._is_rate:
+            return self._width / 2
+        size = abs(expected) * self._width
+        # A steady series gets three times its margin, as long as that is between 1% and 10% of its size.
+        least = max(size / 100, min(9 * calm, size / 10))
+        if self._by_chance:  # a Poisson count's standard deviation is its square root
+            return max(least, self._width * 2 * sqrt(max(abs(expected), 4)))
+        return least
 
-    def _errors(self, points: Iterable[tuple[float, float, float]]) -> list[float]:
+    def _errors(self, samples: list[Sample]) -> list[float]:
         quiet, pad = self.quiet, self.pad
         if not self.relative:
-            return [value - expected for value, expected, _ in points] or [0.0]
-        # A fall is measured against a size near its lower end, so that halving weighs nearly as much as doubling.
+            return [value - expected for value, expected, _ in samples] or [0.0]
         return [
             (value - expected)
-            / ((expected - LG * (expected - abs(value)) if value < expected else expected) + quiet * level + pad)
-            for value, expected, level in points
+            / ((expected - SKEW * (expected - abs(value)) if value < expected else expected) + quiet * level + pad)
+            for value, expected, level in samples
         ] or [0.0]
+
+
+def _doubt(count: int) -> float:
+    """Few errors are a poor guide to the next one."""
+    return 1 + 5 / count
+
+
+def _margin(errors: list[float], usual: float) -> float:
+    """The margin above errors in ascending order."""
+    rare = errors[-min(RARE, len(errors) // 4 + 1)]
+    # The further the rare errors are from the usual one, the heavier the tail, and the further the next may be.
+    margin = max(MARGIN * usual, 2 * rare - 1.5 * usual)
+    # A heavy tail is a chain of near misses. An incident stands apart from it.
+    while (wider := NEAR * errors[max(bisect(errors, margin) - 1, 0)]) > margin:
+        margin = wider
+    return margin
