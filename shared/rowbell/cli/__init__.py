@@ -11,6 +11,7 @@ from rowbell.errors import MeasureError, RowbellError
 # Each name is also that of a module here, which defines `command`.
 COMMANDS = {
     "demo": "See the whole product on sample data.",
+    "init": "Write a rowbell.yaml of suggested checks.",
     "validate": "Check the configuration, its tables and its columns.",
     "plan": "Print the SQL that a scan would run, reading no rows.",
     "scan": "Measure, judge, store and notify.",
@@ -24,6 +25,7 @@ COMMANDS = {
     "notify": "Try the destinations, and see what did not reach them.",
     "reset": "Forget history.",
     "apply": "Publish the configuration to a deployed stack.",
+    "import": "Turn dbt tests or a data contract into a rowbell.yaml.",
     "schema": "Print the JSON Schema of rowbell.yaml, for editors.",
 }
 

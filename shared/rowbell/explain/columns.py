@@ -10,7 +10,8 @@ from rowbell.measure.field import TEXTS, Field
 from rowbell.measure.slices import Slice
 
 SAMPLE, MOST_TRIED, MOST_VALUES, MOST_CHOSEN = 20_000, 100, 200, 12
-FEWEST_ROWS_A_VALUE = 4
+MOST_INTEGERS, FEWEST_ROWS_A_VALUE = 40, 2
+CODE = re.compile(r"(id|code|key|no|nr|number|status)$", re.IGNORECASE)
 # These tell the failing span from the earlier ones whatever happened, and so explain nothing.
 CALENDAR = re.compile(r"(.*_)?(year|quarter|month|week|day|weekday|dow|date|dt|ds)", re.IGNORECASE)
 
@@ -28,15 +29,20 @@ def low_cardinality(failure: Failure, rows: Slice) -> list[str]:
     [(size, *found)] = failure.reader.runner.rows(query, [failure.check.name])
     sizes = [distinct + (filled < size) for distinct, filled in zip(found, found[len(names) :], strict=False)]
     # A sample of sorted rows may show one value of a column that has more.
-    fewest, most = 1 if size == SAMPLE else 2, min(MOST_VALUES, size // FEWEST_ROWS_A_VALUE)
+    fewest, most = 1 if size == SAMPLE else 2, size // FEWEST_ROWS_A_VALUE
     ranked = sorted(zip(fields, sizes, strict=True), key=lambda pair: (pair[0].type == "integer", pair[1] < 2, pair[1]))
-    return [column.name for column, count in ranked if fewest <= count <= most][:MOST_CHOSEN]
+    return [column.name for column, count in ranked if fewest <= count <= min(most, _most_values(column))][:MOST_CHOSEN]
+
+
+def _most_values(column: Field) -> int:
+    """An integer with many values is an amount, unless its name says that it stands for something."""
+    return MOST_VALUES if column.type != "integer" or CODE.search(column.name) else MOST_INTEGERS
 
 
 def _eligible(failure: Failure) -> list[Field]:
     """Not the columns that the check measures: that NULLs lie where the column is NULL is no news."""
     check, subject, formula = failure.check, failure.rows.subject, failure.formula
-    trees = [tree for tree in (*(formula.counts or ()), formula.adds) if tree is not None]
+    trees = [tree for tree in (formula.counts and formula.counts.on_rows, formula.adds) if isinstance(tree, sql.Expr)]
     own = {column.name for tree in trees for column in tree.find_all(exp.Column)}
     own |= {*check.group_by, *(column.name for column in formula.over)}
     own |= {each.column for each in (check.time, check.partition) if each}

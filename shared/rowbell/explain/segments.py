@@ -15,7 +15,7 @@ from rowbell.model import Group
 
 CHANCE = 4  # standard deviations, which is strict since thousands of segments are tried
 OWN_CHANCE = 2  # by the segment's own scatter, which a few rows or one outlier do not reach
-FEWEST_LIFT = 0.5  # the named segments hold at least this much of the way from their weight to all of the change
+FEWEST_LIFT = 0.4  # of the named segments together
 SMALLEST_SHARE, LARGEST_SHARE, MOST_NAMED = 0.1, 1.25, 4
 SIMPLER = 0.95  # each further column or segment must pay for itself
 LARGEST_FACTOR = 5  # a value that grew by more is not taken to have been multiplied
@@ -45,17 +45,18 @@ class Segment(NamedTuple):
     group: Group
     share: float
     weight: float
-    beyond_chance: bool
+    beyond_chance: bool = False
+
+    @property
+    def lift(self) -> float:
+        """0 if its share is its weight, and 1 if it is all of the change."""
+        # Far more than all means that the rest moved the other way, which explains no better.
+        excess = min(self.share, 2 * LARGEST_SHARE - self.share) - self.weight
+        return excess / (1 - self.weight) if excess > 0 and self.weight < 1 else 0
 
     @property
     def gain(self) -> float:
-        return _gain(self.share, self.weight)
-
-
-def _gain(share: float, weight: float) -> float:
-    # Far more than all of the change means that the rest moved the other way, which explains no better.
-    excess = min(share, 2 * LARGEST_SHARE - share) - weight
-    return excess**2 / (weight * (1 - weight)) if excess > 0 and weight < 1 else 0
+        return self.lift**2 * (1 - self.weight) / self.weight
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Change:
         before = list(zip(earlier, self.earlier, strict=True))
         usual = fmean(self._part(*pair) for pair in before) if before else 0
         share, weight = (self._part(now, self.now) - usual) / self.size, self._weight(now, earlier)
-        if share < SMALLEST_SHARE or not _gain(share, weight):
+        if share < SMALLEST_SHARE or not Segment(group, share, weight).lift:
             return None
 
         # How far its share strays from its weight by the luck of the rows, and did between the earlier spans.
@@ -135,8 +136,8 @@ def accounting(splits: Iterable[list[Segment]]) -> list[Segment]:
     for segments in splits:
         named = [segment for segment in segments if segment.beyond_chance]
         for count in range(1, min(len(named), MOST_NAMED) + 1):
-            share, weight = sum(s.share for s in named[:count]), sum(s.weight for s in named[:count])
-            if weight < 1 and (share - weight) / (1 - weight) >= FEWEST_LIFT:
-                gain = _gain(share, weight) * SIMPLER ** (count + len(named[0].group))
+            together = Segment({}, sum(s.share for s in named[:count]), sum(s.weight for s in named[:count]))
+            if together.lift >= FEWEST_LIFT:
+                gain = together.gain * SIMPLER ** (count + len(named[0].group))
                 best = max(best, (gain, named[:count]), key=lambda pair: pair[0])
     return sorted(best[1], key=lambda segment: -segment.share)

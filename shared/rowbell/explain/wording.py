@@ -42,7 +42,7 @@ def found(
 ) -> Explanation:
     columns = [key[0] for key in splits if len(key) == 1]
     what, verb = _subject(check, change)
-    lumpy = any(s.share - s.weight >= FEWEST_LIFT * (1 - s.weight) for each in splits.values() for s in each)
+    lumpy = any(s.lift >= FEWEST_LIFT / (2 if s.beyond_chance else 1) for each in splits.values() for s in each)
     if not columns:
         summary = "No other column has few enough values to compare by"
     elif named:
@@ -50,9 +50,9 @@ def found(
         summary = f"{percent(first.share)}% of {what} {verb} in {_name(first)}"
         summary += "".join(f"; {percent(other.share)}% in {_name(other)}" for other in others)
     elif lumpy:
-        summary = f"No segment holds more of {what} than chance could explain (by {', '.join(columns)})"
+        summary = f"No few segments by {', '.join(columns)} clearly account for {what}"
     else:
-        summary = f"{what.capitalize()} {verb} spread evenly, over {', '.join(columns)}"
+        summary = f"{what.capitalize()} {verb} spread evenly over {', '.join(columns)}"
     summary += f", compared with {label}." if label and columns else "."
     even, baseline = bool(columns) and not named and not lumpy, change.baseline if change.earlier else None
     return Explanation(summary, named, even, columns, value_of(change.now, change.is_mean), baseline, label or None)
