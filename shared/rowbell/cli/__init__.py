@@ -21,6 +21,8 @@ COMMANDS = {
     "rows": "Show the rows that break a rule, or their SQL.",
     "jobs": "Show each scan's state, SQL, time and log.",
     "history": "Show a series with its band.",
+    "serve": "Serve the web app on this machine.",
+    "report": "Write one HTML file to pass around.",
     "mute": "Hold notices back for a while.",
     "notify": "Try the destinations, and see what did not reach them.",
     "reset": "Forget history.",
