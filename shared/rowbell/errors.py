@@ -15,6 +15,8 @@ class UsageError(RowbellError):
 class MeasureError(RowbellError):
     """A number could not be measured: the outcome `error`, and exit code 3."""
 
+    bytes_scanned: int | None = None  # what the statement was billed for all the same
+
 
 class TableError(MeasureError):
     """A whole table cannot be read."""

@@ -91,6 +91,8 @@ class Axis:
     def extreme(self, aggregate: type[Expr], among: Expr | None = None) -> Expr:
         """The position of the oldest or newest time, converting one value where it can, and not each row's."""
         value = self.field.raw if self.sorts else self.position()
+        if self.field.type in TIMES:
+            among = sql.every(among, self.field.engine.is_time(self.field.raw))
         found = aggregate(this=value if among is None else sql.when(among, value))
         return self.position(found) if self.sorts else found
 

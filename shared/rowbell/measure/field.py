@@ -1,5 +1,6 @@
 """A column as checks see it: its values in exact form, and literals of its type."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, time
 from decimal import Decimal, InvalidOperation
@@ -48,7 +49,7 @@ class Field:
 
     @property
     def text(self) -> Expr:
-        return self.value if self.type in TEXTS else sql.cast(self.raw, "text")
+        return self.value if self.type in TEXTS else self.engine.as_text(self.raw, self.column)
 
     @property
     def may_be_nan(self) -> bool:
@@ -69,11 +70,11 @@ class Field:
 
     @property
     def is_single(self) -> bool:
-        return self.type == "float" and self.column.declared.lower() in ("real", "float")
+        return self.type == "float" and bool(re.match(r"(real|float)\b", self.column.declared.lower()))
 
     def as_typed(self, value: Expr) -> Expr:
         """A 4-byte 1.1 is widened to 1.1, not to 1.10000002, which a limit of 1.1 would refuse."""
-        return sql.cast(sql.cast(value, "text"), "double") if self.is_single else value
+        return self.engine.widened(value) if self.is_single else value
 
     def literal(self, written: Scalar) -> Expr:
         """A value from the configuration, in the column's type."""
@@ -106,5 +107,5 @@ class Field:
         if families[0] != families[1]:
             raise MeasureError(f"{self.name} ({self.type}) cannot be compared with {other.name} ({other.type}).")
         if self.type == "timestamptz" != other.type and self.zone.key != "UTC":
-            return sql.cast(exp.AtTimeZone(this=self.raw, zone=sql.string(self.zone.key)), "timestamp")
+            return self.engine.wall_clock(self.raw, self.zone)
         return self.value if other.is_single else self.as_typed(self.value)

@@ -85,8 +85,12 @@ def has_type(field: Field, kind: ValueType) -> Expr:
             sql.op(field.raw, ">=", 0) if kind == "unsigned" else None,
         )
     if field.type == "timestamp" and kind == "date":
-        return sql.op(field.raw, "=", sql.cast(field.raw, "date"))
-    return _always(field, field.type == kind or (kind == "timestamp" and field.type in TIMES))
+        return sql.every(field.engine.is_time(field.raw), sql.op(field.raw, "=", sql.cast(field.raw, "date")))
+    if field.type in TIMES and kind in (field.type, "timestamp"):
+        return field.engine.is_time(field.raw)
+    if field.type == kind == "boolean":  # MySQL's can hold a 2
+        return exp.In(this=field.raw, expressions=[exp.true(), exp.false()])
+    return _always(field, False)
 
 
 def _always(field: Field, truth: bool) -> Expr:

@@ -1,6 +1,7 @@
 """Rules. Each counts the rows that break it; a condition that is NULL breaks none."""
 
 import re
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated, Any, Literal, get_args
@@ -35,7 +36,8 @@ LOOKUP = "rowbell_lookup"
 
 def _pattern(text: str) -> str:
     try:
-        re.compile(re.sub(r"\\[pP]\{\w+\}|\\z|\[:\w+:\]", "x", text))  # Python lacks these, which engines have
+        with warnings.catch_warnings(action="ignore"):  # of what a later Python may make of `[[` or `&&`
+            re.compile(re.sub(r"\\[pP]\{\w+\}|\\z|\[:\^?\w+:\]", "x", text))  # Python lacks these; engines do not
     except re.error as error:
         raise ValueError(f"it is not a regular expression: {error}") from None
     return text
@@ -198,10 +200,15 @@ def in_format(table: Subject, column: Ordered, format: formats.Format) -> Formul
 
 @rule()
 def compare(table: Subject, column: Ordered, op: Literal["=", "<", "<=", ">", ">=", "!="], other: Ordered) -> Formula:
-    """The comparison with the column `other` is false."""
+    """The comparison with the column `other` is false. NaN is neither below, above nor equal to anything."""
     column = table.like(column, other.type)
     other = table.like(other, column.type)
-    return count(sql.negate(sql.op(column.comparable_with(other), op, other.comparable_with(column))))
+    holds = sql.op(column.comparable_with(other), op, other.comparable_with(column))
+    if nans := [field.is_nan for field in (column, other) if field.may_be_nan]:  # which some engines sort last
+        both = sql.every(sql.not_null(column.raw), sql.not_null(other.raw))
+        holds, ordinary = sql.when(sql.every(sql.some(*nans), both), exp.Boolean(this=op == "!=")), holds
+        holds.set("default", ordinary)
+    return count(sql.negate(holds))
 
 
 @rule()

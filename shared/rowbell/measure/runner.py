@@ -83,7 +83,7 @@ class Runner:
                 rows, scanned = self.engine.run(text)
                 return rows
             except MeasureError as error:
-                failure = str(error)
+                failure, scanned = str(error), error.bytes_scanned
                 raise
             finally:
                 seconds = round(time.perf_counter() - began, 3)

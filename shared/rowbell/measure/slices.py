@@ -162,9 +162,10 @@ def _group_value(column: Field, value: Any) -> str | bool | int | float | None:
     if value is None or isinstance(value, str):
         return value
     if column.type in ("timestamp", "timestamptz"):
-        time = EPOCH + int(value) * TICK
+        # Some engines count in doubles, and so round the last moment of the year 9999 up.
+        time = EPOCH + min(int(value) * TICK, datetime.max.replace(tzinfo=UTC) - EPOCH)
         return (time if column.type == "timestamptz" else time.replace(tzinfo=None)).isoformat()
-    if column.type == "boolean":
+    if column.type == "boolean" and value in (0, 1):  # MySQL's can hold a 2
         return bool(value)
     if isinstance(value, date):
         return value.isoformat()

@@ -5,6 +5,8 @@ from functools import reduce
 
 from sqlglot import exp
 
+from rowbell.sources.engine import cast as cast
+
 Expr = exp.Expr
 COMPARISONS: dict[str, type[exp.Binary]] = {
     "=": exp.EQ, "!=": exp.NEQ, "<": exp.LT, "<=": exp.LTE, ">": exp.GT, ">=": exp.GTE
@@ -31,10 +33,6 @@ def string(text: str) -> Expr:
 def number(value: int | float | Decimal) -> Expr:
     digits = exp.Literal(this=format(Decimal(str(value)).copy_abs(), "f"), is_string=False)
     return exp.Neg(this=digits) if value < 0 else digits
-
-
-def cast(value: Expr, kind: str) -> Expr:
-    return exp.Cast(this=value, to=exp.DataType(this=exp.DataType.Type[kind.upper()]))
 
 
 def op(left: Expr | int | float, sign: str, right: Expr | int | float) -> Expr:

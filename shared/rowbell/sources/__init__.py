@@ -16,6 +16,10 @@ ENGINES = {
     "postgresql": ("postgres", "Postgres"),
     "postgres": ("postgres", "Postgres"),
     "duckdb": ("duckdb", "DuckDBFile"),
+    "mysql": ("mysql", "MySQL"),
+    "mariadb": ("mysql", "MySQL"),
+    "trino": ("trino", "Trino"),
+    "athena": ("athena", "Athena"),
 }
 
 

@@ -1,6 +1,5 @@
 """DuckDB, which runs in this process: on a database file, and beneath the files engine."""
 
-import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -14,8 +13,20 @@ from sqlglot import exp
 from rowbell.config.references import Url
 from rowbell.config.source import Source
 from rowbell.config.targets import Listing
-from rowbell.errors import MeasureError, SourceError, TableError, TimedOut
-from rowbell.sources.engine import Answer, Column, DataFile, Engine, Relation, Survey, Type, find_table
+from rowbell.errors import MeasureError, SourceError, TimedOut
+from rowbell.sources.engine import (
+    Answer,
+    Column,
+    DataFile,
+    Engine,
+    Relation,
+    Survey,
+    Type,
+    call,
+    find_table,
+    looking_up,
+    type_among,
+)
 
 TYPES: dict[str, Type] = {
     "U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER": "integer",
@@ -135,10 +146,10 @@ class DuckDB(Engine):
         return exp.Collate(this=text, expression=exp.to_identifier("C", quoted=True)) if column.collated else text
 
     def microseconds(self, time: exp.Expr) -> exp.Expr:
-        return exp.Anonymous(this="epoch_us", expressions=[time])
+        return call("epoch_us", time)
 
     def percentile(self, number: exp.Expr, share: float) -> exp.Expr:
-        return exp.Anonymous(this="quantile_cont", expressions=[number, exp.Literal.number(share)])
+        return call("quantile_cont", number, exp.Literal.number(share))
 
 
 class DuckDBFile(DuckDB):
@@ -188,14 +199,12 @@ class DuckDBFile(DuckDB):
         schema, name = find_table(table, self.listing())
         expression = exp.table_(name, db=schema, quoted=True)
         rows, collated = self._tables[schema, name]
-        try:
+        with looking_up(table):
             return Relation(table, expression, self.describe(expression, collated), rows)
-        except MeasureError as error:
-            raise TableError(f"{table} cannot be read. {error}") from None
 
 
 def type_of(declared: str) -> Type:
-    return next((kind for pattern, kind in TYPES.items() if re.fullmatch(pattern, declared, re.DOTALL)), "other")
+    return type_among(TYPES, declared, "other")
 
 
 def reason(error: duckdb.Error) -> str:

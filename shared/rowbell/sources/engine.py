@@ -1,16 +1,19 @@
 """What an engine offers: a catalogue, a way to run a statement, and its differences in SQL."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any, ClassVar, Literal, NamedTuple
+from zoneinfo import ZoneInfo
 
 from sqlglot import ErrorLevel, UnsupportedError, exp
 
 from rowbell.config.source import Source
 from rowbell.config.targets import Listing
-from rowbell.errors import MeasureError, TableError, suggestion
+from rowbell.errors import MeasureError, SourceError, TableError, suggestion
 
 # `label` is a uuid, an enum or the like: not text, but it has one exact text form.
 # `other` can be compared for equality and nothing else; `opaque` (json, geometry) not even that.
@@ -106,6 +109,10 @@ class Engine(ABC):
     def begin(self, scan_id: str, deadline: datetime | None) -> None:  # noqa: B027
         """A table's scan begins. For an engine whose statements can outlive this process and be picked up again."""
 
+    def moment(self, now: datetime) -> datetime:
+        """The moment of measuring. A scan that is picked up again must get the same one, or its SQL would differ."""
+        return now
+
     def interrupt(self) -> None:  # noqa: B027
         """Stops the statements that this process is running, if it can."""
 
@@ -130,17 +137,29 @@ class Engine(ABC):
 
     def exact(self, value: exp.Expr, column: Column) -> exp.Expr:
         """A text or label column as text that equals only the very same characters."""
-        return exp.cast(value, "text") if column.type == "label" else value
+        return cast(value, "text") if column.type == "label" else value
+
+    def as_text(self, value: exp.Expr, column: Column) -> exp.Expr:
+        """A column of any other type as text, which differs where its values do."""
+        return cast(value, "text")
+
+    def widened(self, single: exp.Expr) -> exp.Expr:
+        """A 4-byte float as the double with the fewest digits that means the same."""
+        return cast(cast(single, "text"), "double")
 
     def finds(self, text: exp.Expr, pattern: str) -> exp.Expr:
         """Whether the pattern is found, as RE2 reads it: `$` is the very end, `.` is no newline, `\\d` is ASCII."""
         return exp.RegexpLike(this=text, expression=exp.Literal.string(pattern))
 
     def is_finite(self, number: exp.Expr, column: Column) -> exp.Expr:
-        return exp.Anonymous(this="isfinite", expressions=[number])
+        return call("isfinite", number)
 
     def is_nan(self, number: exp.Expr, column: Column) -> exp.Expr:
         return exp.IsNan(this=number)
+
+    def is_time(self, time: exp.Expr) -> exp.Expr:
+        """Whether a date or timestamp is on the calendar, which `infinity` and `0000-00-00` are not. NULL for NULL."""
+        return call("isfinite", time)
 
     def percentile(self, number: exp.Expr, share: float) -> exp.Expr:
         order = exp.Order(expressions=[exp.Ordered(this=number, nulls_first=False)])
@@ -170,6 +189,10 @@ class Engine(ABC):
     def microseconds(self, time: exp.Expr) -> exp.Expr:
         """A date or timestamp as a whole number of microseconds since 1970, one without a zone read as UTC."""
 
+    def wall_clock(self, instant: exp.Expr, zone: ZoneInfo) -> exp.Expr:
+        """A timestamp with time zone as one without."""
+        return cast(exp.AtTimeZone(this=instant, zone=exp.Literal.string(zone.key)), "timestamp")
+
     def parse_time(self, text: exp.Expr, pattern: str) -> exp.Expr:
         """The pattern is strptime's."""
         return exp.StrToTime(this=text, format=exp.Literal.string(pattern))
@@ -180,6 +203,32 @@ class Engine(ABC):
             return exp.cast(exp.Literal.string(value.isoformat()), "date")
         kind = exp.DataType.Type.TIMESTAMPTZ if value.tzinfo else exp.DataType.Type.TIMESTAMP
         return exp.Cast(this=exp.Literal.string(value.isoformat(" ")), to=exp.DataType(this=kind))
+
+
+def call(function: str, *arguments: exp.Expr | str | int) -> exp.Expr:
+    """One of the engine's own functions, which sqlglot is not to translate."""
+    return exp.Anonymous(this=function, expressions=[exp.convert(argument) for argument in arguments])
+
+
+def cast(value: exp.Expr, kind: str, *sizes: int) -> exp.Expr:
+    parameters = [exp.DataTypeParam(this=exp.Literal.number(size)) for size in sizes]
+    return exp.Cast(this=value, to=exp.DataType(this=exp.DataType.Type[kind.upper()], expressions=parameters))
+
+
+def type_among(types: Mapping[str, Type], declared: str, otherwise: Type) -> Type:
+    """The type of the first pattern that the engine's name for it fits."""
+    return next((kind for pattern, kind in types.items() if re.fullmatch(pattern, declared, re.DOTALL)), otherwise)
+
+
+@contextmanager
+def looking_up(table: str) -> Iterator[None]:
+    """A statement that fails in here shows that the whole table cannot be read."""
+    try:
+        yield
+    except SourceError:
+        raise
+    except MeasureError as error:
+        raise TableError(f"{table} cannot be read. {error}") from None
 
 
 def find(name: str, names: Iterable[str]) -> str | None:

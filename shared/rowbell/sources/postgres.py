@@ -1,9 +1,8 @@
 """PostgreSQL."""
 
 import re
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -13,8 +12,22 @@ from sqlglot import exp
 from rowbell.config.references import Url
 from rowbell.config.source import Source
 from rowbell.config.targets import Listing
-from rowbell.errors import MeasureError, SourceError, TableError, TimedOut
-from rowbell.sources.engine import Answer, Column, DataFile, Engine, Relation, Survey, Type, find_table
+from rowbell.errors import MeasureError, SourceError, TimedOut
+from rowbell.sources import patterns
+from rowbell.sources.engine import (
+    Answer,
+    Column,
+    DataFile,
+    Engine,
+    Relation,
+    Survey,
+    Type,
+    call,
+    cast,
+    find_table,
+    looking_up,
+)
+from rowbell.sources.pool import Pool
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 TYPES: dict[str, Type] = {
@@ -42,7 +55,8 @@ COLUMNS = """
 WITH RECURSIVE typed AS (
     SELECT attnum, attname, format_type(atttypid, atttypmod) AS declared, atttypid AS type
     FROM pg_attribute WHERE attrelid = {oid} AND attnum > 0 AND NOT attisdropped
-    UNION ALL SELECT attnum, attname, declared, typbasetype FROM typed JOIN pg_type t ON t.oid = type AND typtype = 'd'
+    UNION ALL SELECT attnum, attname, format_type(typbasetype, typtypmod), typbasetype
+    FROM typed JOIN pg_type t ON t.oid = type AND typtype = 'd'
 )
 SELECT attname, declared, t.typname, t.typtype, item.typname
 FROM typed JOIN pg_type t ON t.oid = type AND t.typtype <> 'd'
@@ -63,8 +77,6 @@ set_config('work_mem', (greatest(pg_size_bytes(current_setting('work_mem')),
 SAMPLED = 20_000  # rows
 # Local to the transaction, so that nothing leaks to other clients of a connection pooler.
 SETTINGS = {"TimeZone": "UTC", "DateStyle": "ISO", "standard_conforming_strings": "on", "extra_float_digits": "1"}
-PATTERN_PARTS = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\(\?P<\w+>|\.", re.DOTALL)
-AS_RE2 = {r"\b": r"\y", r"\B": r"\Y", r"\z": r"\Z", ".": r"[^\n]"}
 TIME_FIELDS = {
     "Y": "YYYY", "y": "YY", "m": "MM", "d": "DD", "H": "HH24", "I": "HH12", "M": "MI", "S": "SS", "f": "US",
     "p": "AM", "b": "Mon", "B": "Month", "j": "DDD", "z": "TZH:TZM",
@@ -78,9 +90,7 @@ class Postgres(Engine):
     def __init__(self, source: Source, url: Url) -> None:
         super().__init__(source)
         self._url = url
-        self._turns = threading.Semaphore(source.connections)
-        self._idle: list[Connection] = []
-        self._busy: set[Connection] = set()
+        self._pool = Pool(source.connections, self._connect, _rolled_back)
         settings = {**SETTINGS, "jit": "off", "statement_timeout": f"{source.timeout.total_seconds():.0f}s"}
         self._setup = "SELECT " + ", ".join(f"set_config('{key}', '{value}', true)" for key, value in settings.items())
         self._setup += f", {WORK_MEMORY}"
@@ -97,25 +107,8 @@ class Postgres(Engine):
             reason = re.sub(r"^.*failed: +(FATAL: +)?", "", str(error).splitlines()[0])
             raise SourceError(f"PostgreSQL at {url.host}:{url.port or 5432} cannot be reached: {reason}") from None
 
-    @contextmanager
-    def _connection(self) -> Iterator[Connection]:
-        with self._turns:
-            try:
-                connection = self._idle.pop()
-            except IndexError:
-                connection = self._connect()
-            self._busy.add(connection)
-            try:
-                yield connection
-            finally:
-                self._busy.discard(connection)
-                with suppress(psycopg.Error):
-                    connection.rollback()
-                if not connection.closed:
-                    self._idle.append(connection)
-
     def run(self, sql: str) -> Answer:
-        with self._connection() as connection:
+        with self._pool.lend() as connection:
             try:
                 # A pipeline takes one round trip, and its protocol refuses a second statement.
                 with connection.pipeline():
@@ -131,13 +124,13 @@ class Postgres(Engine):
                 raise MeasureError(f"The statement failed: {_reason(error)}") from None
 
     def interrupt(self) -> None:
-        for connection in list(self._busy):
+        for connection in self._pool.busy():
             with suppress(psycopg.Error):
                 connection.cancel_safe(timeout=2)
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        for connection in self._pool.drain():
+            connection.close()
 
     @cached_property
     def _tables(self) -> list[tuple[Any, ...]]:
@@ -161,12 +154,8 @@ class Postgres(Engine):
         schema, name = find_table(table, listing)
         oid, rows, kind = facts[schema, name]
         self._facts[table] = oid, kind
-        try:
+        with looking_up(table):
             columns = [_column(*row) for row in self.run(COLUMNS.format(oid=int(oid))).rows]
-        except SourceError:
-            raise
-        except MeasureError as error:
-            raise TableError(f"{table} cannot be read. {error}") from None
         return Relation(table, exp.table_(name, db=schema, quoted=True), columns, int(rows) if rows > 0 else None)
 
     def survey(self, relation: Relation, columns: list[Column]) -> Survey:
@@ -193,16 +182,11 @@ class Postgres(Engine):
 
     def exact(self, value: exp.Expr, column: Column) -> exp.Expr:
         # "C" is also the fastest collation to sort and to match in.
-        text = (
-            value if column.declared == "text" else exp.Cast(this=value, to=exp.DataType(this=exp.DataType.Type.TEXT))
-        )
+        text = value if column.declared == "text" else cast(value, "text")
         return exp.Collate(this=text, expression=exp.to_identifier("C", quoted=True))
 
     def finds(self, text: exp.Expr, pattern: str) -> exp.Expr:
-        def translated(part: re.Match[str]) -> str:
-            return "(" if part[0].startswith("(?P") else AS_RE2.get(part[0], part[0])
-
-        return super().finds(exp.Paren(this=text), PATTERN_PARTS.sub(translated, pattern))
+        return super().finds(exp.Paren(this=text), patterns.regex(pattern, end=r"\Z"))
 
     def is_finite(self, number: exp.Expr, column: Column) -> exp.Expr:
         if column.declared.startswith("numeric("):  # with a precision, it cannot be infinite
@@ -217,18 +201,16 @@ class Postgres(Engine):
 
     def microseconds(self, time: exp.Expr) -> exp.Expr:
         # date_part gives a double, which is exact enough and several times faster than extract's numeric.
-        seconds = exp.Anonymous(this="date_part", expressions=[exp.Literal.string("epoch"), time])
-        micros = exp.Mul(this=seconds, expression=exp.Literal.number(1_000_000))
-        return exp.Cast(this=micros, to=exp.DataType(this=exp.DataType.Type.BIGINT))
+        return cast(exp.Mul(this=call("date_part", "epoch", time), expression=exp.Literal.number(1_000_000)), "bigint")
 
     def parse_time(self, text: exp.Expr, pattern: str) -> exp.Expr:
-        def translated(part: re.Match[str]) -> str:
-            if part[1] and part[1] not in TIME_FIELDS:
-                raise MeasureError(f"PostgreSQL cannot read times with %{part[1]} in their format.")
-            return TIME_FIELDS[part[1]] if part[1] else f'"{part[0]}"'
+        return call("to_timestamp", text, patterns.time_format(pattern, TIME_FIELDS, '"{}"'.format))
 
-        form = exp.Literal.string(re.sub(r"%(.)|[A-Za-z]+", translated, pattern))
-        return exp.Anonymous(this="to_timestamp", expressions=[text, form])
+
+def _rolled_back(connection: Connection) -> bool:
+    with suppress(psycopg.Error):
+        connection.rollback()
+    return not connection.closed
 
 
 def _column(name: str, declared: str, base: str, family: str, item: str | None) -> Column:

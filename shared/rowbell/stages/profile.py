@@ -43,7 +43,8 @@ def profile(
             table, series, after = _schema(scan, table, list_source(engine, table.source, store), before)
         else:
             engine.begin(scan.id, engines.deadline)
-            reader = Reader(runner, table.table, scan.request.at if scan.request.pinned else done.measured_at)
+            now = scan.request.at if scan.request.pinned else engine.moment(done.measured_at)
+            reader = Reader(runner, table.table, now)
             try:
                 table = with_profile(table, reader.relation().columns if table.profile else [])
                 series, after = measure(reader, scan.request.checks(table), scan, before)
