@@ -84,7 +84,7 @@ def _split(part: Slice, questions: list[Question]) -> list[Pass]:
     wanted = dict.fromkeys(formula.over[0] for formula in costly if formula.over[0] not in needed)
     few = sorted((field for field in wanted if sizes.get(field.name, FEW + 1) <= FEW), key=lambda f: sizes[f.name])
     counted = dict.fromkeys(f.over[0] for f in costly if f.cost == "distinct" and f.over[0] not in (*few, *needed))
-    own = [*needed, *counted][: None if engine.columnar else max(MOST_TALLIES, len(needed))]
+    own = [*needed, *list(counted)[: None if engine.columnar else MOST_TALLIES]]
     tallies: dict[Field, Tally] = {field: (field,) for field in own}
     for tally in [(field,) for field in few] if engine.columnar else _joint(few, sizes):
         tallies |= dict.fromkeys(tally, tally)

@@ -36,6 +36,10 @@ class Reader:
     def other(self, table: str) -> "Reader":
         return self._others.setdefault(table, Reader(self.runner, table, self.now))
 
+    def release(self) -> None:
+        for table in (self.table, *self._others):
+            self.engine.release(table)
+
     def relation(self, files: Sequence[DataFile] | None = None) -> Relation:
         """With no files at all, the last one stands in for its columns; the caller's bounds leave out its rows."""
         if self.unreadable:

@@ -52,7 +52,7 @@ def profile(
                     measured = replace(done, table=table, series=series, progress=after)
                     done = replace(done, explanations=explanations(measured, reader, store, clock))
             finally:
-                engine.release(table.table)
+                reader.release()
     except SourceError as error:
         engines.down[table.source] = error
         return replace(done, trouble=Trouble("source", str(error)))
