@@ -46,12 +46,12 @@ class Learner:
 
     def add(self, point: Point, *, voided: bool = False) -> None:
         """`voided`: a person called its alert a false alarm."""
-        if point.value is None:
+        if (value := point.value) is None:
             return
         times, values, verdicts = self._history
         time = _clock(point.time.astimezone(self._zone))
         times.append(time if not times or time > times[-1] else times[-1])  # clocks go back once a year
-        values.append(point.value)
+        values.append(value)
         verdicts.append("void" if voided else point.outcome)
 
     def band(self, time: datetime) -> Learned | None:

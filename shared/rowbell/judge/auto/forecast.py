@@ -1,5 +1,6 @@
 """Joins a series' rhythm, level and spread, as one window of its history shows them."""
 
+from itertools import compress
 from math import ceil, floor
 from typing import NamedTuple
 
@@ -48,19 +49,17 @@ class Forecast:
     def follow(self, history: History) -> None:
         """Takes points after the window. They move the level, but neither the rhythm nor the spread."""
         times, values, verdicts = self._steps(history)
-        shapes = [self._rhythm.neutral if shape is None else shape for shape in map(self._rhythm.shape, times)]
-        self._level.follow(zip(times, values, shapes, verdicts, strict=True))
+        self._level.follow(zip(times, values, map(self._rhythm.shape, times), verdicts, strict=True))
 
     def limits(self, time: int, odd_day: bool) -> Limits:
         """`odd_day`: clocks change about now, so that a day's count may hold an hour more or less."""
-        shape = self._rhythm.shape(time)
-        lower, upper, monthly = self._any_slot(time) if shape is None else self._level.band(time, shape)
+        lower, upper, monthly = self._band(time, self._rhythm.candidates(time))
         if odd_day and self._kind in ("count", "total"):
             lower, upper = lower - abs(lower) / 24, upper + abs(upper) / 24
         adapted = self._level.adapted
         if total := self._total:
             if not total.is_on_time(time):
-                lower, upper = total.off_time(time, lower, *self._any_slot(time)[:2])
+                lower, upper = total.off_time(time, lower, *self._band(time, self._rhythm.extremes())[:2])
             if lower <= 0 <= upper:  # it need not move at all, so it is nearly a constant, with a constant's leeway
                 lower, upper = lower - abs(total.last) / 1000, upper + abs(total.last) / 1000
             loss, lately = total.loss(time) if self._spread.relative else (0, False)
@@ -74,9 +73,9 @@ class Forecast:
             lower, upper = ceil(lower), floor(upper)
         return Limits(lower, upper, total.last if total else None, self._rhythm.period, monthly, adapted)
 
-    def _any_slot(self, time: int) -> tuple[float, float, bool]:
-        quietest, busiest = (self._level.band(time, shape) for shape in self._rhythm.extremes())
-        return quietest.lower, busiest.upper, busiest.monthly
+    def _band(self, time: int, shapes: list[float]) -> tuple[float, float, bool]:
+        lowers, uppers, monthly = zip(*[self._level.band(time, shape) for shape in shapes], strict=True)
+        return min(lowers), max(uppers), any(monthly)
 
     def _steps(self, history: History) -> tuple[list[int], list[float], list[Verdict]]:
         """What is learned from each point: its value, or a running total's growth."""
@@ -84,9 +83,9 @@ class Forecast:
         if not self._total:
             return times, list(map(float, values)), verdicts
         growths = self._total.growths(times, values)
-        kept = [index for index, growth in enumerate(growths) if growth is not None]
+        kept = [growth is not None for growth in growths]
         return (
-            [times[n] for n in kept],
+            [*compress(times, kept)],
             [growth for growth in growths if growth is not None],
-            [verdicts[n] for n in kept],
+            [*compress(verdicts, kept)],
         )

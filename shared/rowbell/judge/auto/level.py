@@ -73,7 +73,7 @@ class Level:
                 if not self._admits(Stray(time, value, shape, verdict), usual):
                     self._level = self._level * times + plus
                     continue
-                limit = max(1.5 * limit, spread.least(usual, limit) / 2)  # a near miss moves the level no further
+                limit = max(limit, spread.least(usual, limit) / 2)  # a near miss moves the level no further
                 pull = max(-limit, min(error, limit))
             if not relative:
                 see((value, usual, level))
@@ -122,21 +122,21 @@ class Level:
         # A night may be too quiet to show an outage, and a long one may graze the band. Neither ends it.
         too_quiet = self._relative and (point.shape < 1 / 2 or (self._spread.whole and usual < BUSY))
         nearer = abs(point.value - self._like(first, point.shape)) <= abs(point.value - usual)
-        return nearer and (too_quiet or len(self._run) >= 3)
+        return nearer and (too_quiet or len(self._run) >= self._pace.hold)
 
     def _shift_if_lasting(self, usual: float) -> None:
         run, last = self._run, self._run[-1]
         level = self._level_of(run[-3:])
         # Going back to where the series was before a shift, or before a slow sag, needs no proof.
-        home = self._shift[0] if self._shift else middle([level for *_, level in self.seen[-len(self.seen) // 3 :]])
+        home = self._shift[0] if self._shift else self._recent_level()
         if _is_near(level, home, self._level, share=1 / 4):
             self._level, self._lead, self._run, self._shift = level, 0.0, [], None
             self._also = [other for other in self._also if other.verdict == "void"]
             return
         if len(run) < self._pace.hold:
             return
-        # A run that passed at the time, or that a person has voided, is no incident.
-        if run[0].verdict != "void" and any(stray.verdict not in ("pass", "void") for stray in run):
+        # A run that raised no alert when it was judged, or that a person has voided, is no incident.
+        if run[0].verdict != "void" and any(stray.verdict in ("fail", "recorded") for stray in run):
             if last.time - run[0].time < self._hold(usual, self._at(level, last.shape)):
                 return
             self._shift = (self._shift[0] if self._shift else self._level, level)
@@ -144,6 +144,10 @@ class Level:
         if self._level < level / 10:  # the noise of so small a series says nothing about that of the new one
             self._also += [stray._replace(time=last.time + 3 * WEEK) for stray in _extremes(run)]
         self._level, self._lead, self._run = level, 0.0, []
+
+    def _recent_level(self) -> float:
+        """The median level over the last third of the window, from a few samples of it."""
+        return middle([sample[2] for sample in self.seen[-len(self.seen) // 3 :: len(self.seen) // 30 + 1]])
 
     def _hold(self, usual: float, now: float) -> int:
         if now == 0:

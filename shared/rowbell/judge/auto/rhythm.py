@@ -32,17 +32,16 @@ class Rhythm:
         stretch = max(WEEK, 5 * (times[-1] - times[0]) // len(times))  # longer, where a week has too few points
         ends = {bisect_left(times, end) for end in range(times[-1] + slot // 2, times[0], -stretch)}
         self._weeks = [slice(*pair) for pair in pairwise(sorted({0, len(times), *ends}))]
-        self._shapes: dict[int, float] = {}
-        self.neutral = 1.0 if relative else 0.0
+        self._seen: dict[int, list[float]] = {}  # the shapes that each slot's points had
+        self._neutral = 1.0 if relative else 0.0
         self.period = 0  # no rhythm
-        self.past = [self.neutral] * len(times)  # each point's shape, going by the other points of its slot
+        self.past = [self._neutral] * len(times)  # each point's shape, going by the other points of its slot
         self.levels = self._by_point([middle(values[week]) for week in self._weeks])  # the level of each point's week
         self.fitted = self.levels  # what the two together make of each point
 
-        ticks = [(time - self._origin) // slot for time in times]
+        origin = self._origin
         for period in (WEEK, DAY):
-            count = period // slot
-            slots = [tick % count for tick in ticks] if count > 1 else []
+            slots = [(time - origin) % period // slot for time in times] if period > slot else []
             if slots and len(slots) >= 1.5 * len(set(slots)):  # most slots have been seen twice
                 self._adopt_if_better(period, slots, values)
                 break
@@ -52,15 +51,23 @@ class Rhythm:
         ahead = self.drift * self._weeks[:3][-1].stop / 2  # what that median has gained on the first point
         self.start = first * exp(-ahead) if relative else first - ahead
 
-    def shape(self, time: int) -> float | None:
-        """None for a slot that has had no point."""
-        if not self._shapes:
-            return self.neutral
-        return self._shapes.get((time - self._origin) % self.period // self._slot)
+    def shape(self, time: int) -> float:
+        seen = self._seen.get(self._slot_of(time))
+        return middle(seen[-CYCLES:]) if seen else self._neutral
+
+    def candidates(self, time: int) -> list[float]:
+        """The shapes that a point at this time may have: several, until its slot has enough points for a vote."""
+        seen = self._seen.get(self._slot_of(time))
+        if not seen:
+            return self.extremes()
+        return seen if len(seen) < 3 else [self.shape(time)]
 
     def extremes(self) -> list[float]:
-        shapes = self._shapes.values() or [self.neutral]
-        return [min(shapes), max(shapes)]
+        shapes = [middle(seen[-CYCLES:]) for seen in self._seen.values() if seen] or [self._neutral]
+        return sorted({min(shapes), max(shapes)})
+
+    def _slot_of(self, time: int) -> int:
+        return (time - self._origin) % (self.period or 1) // self._slot
 
     def _drift(self, weekly: list[float]) -> float:
         """The steady growth of a week, as a logarithm if `relative`. It is zero unless most weeks agree on it."""
@@ -70,36 +77,35 @@ class Rhythm:
         odd = len(changes) // 4
         if len(changes) < 2 or changes[odd] * changes[~odd] <= 0:
             return 0.0
-        return min(changes[len(changes) // 2], changes[~(len(changes) // 2)], key=abs)
+        return float(min(changes[len(changes) // 2], changes[~(len(changes) // 2)], key=abs))
 
     def _adopt_if_better(self, period: int, slots: list[int], values: list[float]) -> None:
         members: dict[int, list[int]] = defaultdict(list)
         for index, slot in enumerate(slots):
             members[slot].append(index)
         rough = {slot: middle([values[index] for index in indexes[-CYCLES:]]) for slot, indexes in members.items()}
-        if self._relative and max(rough.values()) <= 0:
+        if len(set(rough.values())) == 1 or (self._relative and max(rough.values()) <= 0):
             return
         levels = self._levels_under([rough[slot] for slot in slots], values)
         if self._relative:
-            own = [max(value / level, 0.0) if level else 0.0 for value, level in zip(values, levels, strict=True)]
-            if not all(levels):  # a week of outage says nothing about the shape
-                members = {slot: [index for index in indexes if levels[index]] for slot, indexes in members.items()}
+            own = [value / level if value > 0 < level else 0.0 for value, level in zip(values, levels, strict=True)]
         else:
             own = list(map(sub, values, levels))
 
-        shapes, past = {}, self.past.copy()
+        seen, past = {}, self.past.copy()
+        outage = self._relative and not all(levels)  # a week of it says nothing about the shape
         for slot, indexes in members.items():
-            if seen := [own[index] for index in indexes]:
-                shapes[slot] = middle(seen[-CYCLES:])
-                for n, index in enumerate(indexes):
-                    # A point is left out of its own shape, or the errors would look smaller than they will be.
-                    others = seen[n - CYCLES : n] if n >= CYCLES else seen[:n] + seen[n + 1 : CYCLES + 1]
-                    past[index] = middle(others) if others else self.neutral
-        if self._relative and not all(levels):
-            past = [past[n] if levels[n] else shapes.get(slot, 1.0) for n, slot in enumerate(slots)]
+            usable = [index for index in indexes if levels[index]] if outage else indexes
+            shapes = seen[slot] = [own[index] for index in usable]
+            for index in indexes if outage and shapes else ():
+                past[index] = middle(shapes)
+            for n, index in enumerate(usable if len(usable) > 1 else ()):
+                # A point is left out of its own shape, or the errors would look smaller than they will be.
+                others = shapes[n - CYCLES : n] if n >= CYCLES else shapes[:n] + shapes[n + 1 : CYCLES + 1]
+                past[index] = middle(others)
         fitted = list(map(mul if self._relative else add, levels, past))
         if _misfit(values, fitted) <= _misfit(values, self.fitted):
-            self.period, self._shapes, self.past, self.levels, self.fitted = period, shapes, past, levels, fitted
+            self.period, self._seen, self.past, self.levels, self.fitted = period, seen, past, levels, fitted
 
     def _levels_under(self, rough: list[float], values: list[float]) -> list[float]:
         """The level of each point's week. Taking it out keeps growth and shifts from passing for rhythm."""

@@ -1,8 +1,9 @@
 """How far a point may lie from what was expected of it."""
 
 from bisect import bisect
-from itertools import pairwise
+from itertools import compress
 from math import sqrt
+from operator import eq
 
 from rowbell.model import Kind
 
@@ -26,10 +27,11 @@ class Spread:
         self.whole = counts and all(map(float.is_integer, values))
         self.quiet = quiet
         self.pad = 2.0 if self.whole else abs(high) / 1000 or 1e-12  # keeps the unit of errors above zero
-        self.calm = 0.0  # a third of the usual margin: an error this small needs no closer look
+        self.calm = 0.0  # half the usual margin: an error this small needs no closer look
+        self._busy = BUSY if self.whole else 0
         self._width, self._is_rate = width, kind == "rate"
         self._below = self._above = self._lowest_share = 0.0
-        repeats = sum([before == after != 0 for before, after in pairwise(values)])
+        repeats = sum(compress(map(eq, values, values[1:]), values))  # of a value other than zero
         self._by_chance = self.whole and repeats < len(values) * 3 / 4  # a count of events, not a constant
 
     def guess(self, values: list[float], fitted: list[float], levels: list[float]) -> None:
@@ -38,7 +40,7 @@ class Spread:
         samples = zip(values[::every], fitted[::every], levels[::every], strict=True)
         sizes = sorted(map(abs, self._errors([sample for sample in samples if sample[1] or not self.relative])))
         self._below = self._above = self._width * 6 * sizes[len(sizes) * 3 // 5] * _doubt(len(sizes))
-        self.calm, self._lowest_share = self._above / 3, 0.1
+        self.calm, self._lowest_share = self._above / 2, 0.1
 
     def learn(self, samples: list[Sample]) -> None:
         """Sets the margins from samples among which each incident has only its first point."""
@@ -46,11 +48,10 @@ class Spread:
         usual = sorted(map(abs, errors))[len(errors) * 4 // 5] * _doubt(len(errors))
         self._below = self._width * _margin([-error for error in reversed(errors)], usual)
         self._above = self._width * _margin(errors, usual)
-        self.calm = self._width * usual * MARGIN / 3
+        self.calm = self._width * usual * MARGIN / 2
         # However noisy a busy slot is, it does not fall far below the least that such slots are known to bring.
-        shares = sorted(
-            [value / expected for value, expected, _ in samples if expected >= BUSY or not self.whole and expected > 0]
-        ) or [0.0]
+        busy = self._busy
+        shares = sorted([value / expected for value, expected, _ in samples if expected > busy]) or [0.0]
         self._lowest_share = shares[min(RARE - 1, len(shares) // 10)] * 0.7**self._width
 
     def margins(self, expected: float, level: float) -> tuple[float, float]:
@@ -59,7 +60,7 @@ class Spread:
         if self.relative:
             unit = expected + self.quiet * level + self.pad
             below, above = unit * below / (1 + SKEW * below), unit * above
-            if self._lowest_share > 0 and (expected >= BUSY or not self.whole):
+            if self._lowest_share > 0 and expected > self._busy:
                 below = min(below, expected * (1 - self._lowest_share) + self.pad)
         least = self.least(expected, self.calm * unit)
         return max(below, least), max(above, least)
@@ -70,7 +71,7 @@ class Spread:
             return self._width / 2
         size = abs(expected) * self._width
         # A steady series gets three times its margin, as long as that is between 1% and 10% of its size.
-        least = max(size / 100, min(9 * calm, size / 10))
+        least = max(size / 100, min(6 * calm, size / 10))
         if self._by_chance:  # a Poisson count's standard deviation is its square root
             return max(least, self._width * 2 * sqrt(max(abs(expected), 4)))
         return least
