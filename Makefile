@@ -5,9 +5,13 @@ VENV ?= .venv
 # The SAM CLI pins boto3 and click to versions of its own, so it lives apart.
 SAM_VENV ?= .cache/sam
 SAM_VERSION := 1.170.0
+# So does dbt. From 1.12 on, installing it downloads a parser from outside the package index.
+DBT_VENV ?= .cache/dbt
+DBT_VERSIONS := dbt-core==1.11.17 dbt-duckdb==1.12.0
 
 BIN := $(VENV)/bin
 SAM := $(SAM_VENV)/bin/sam
+LAMBDA_BIN := $(CURDIR)/.cache/lambda/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
 INSTALL_PRODUCT := $(INSTALL) --python $(BIN)/python --constraints constraints.txt --editable .
 
@@ -15,7 +19,7 @@ export SAM_CLI_TELEMETRY := 0
 export AWS_EC2_METADATA_DISABLED := true
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo demo-aws test test-trino lint check-template pins
+.PHONY: help docs test-dbt check-wheel demo demo-aws test test-trino lint check-template build build-Layer check-build pins
 
 help:
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
@@ -35,6 +39,15 @@ test-trino: $(VENV)/.dev ## Run the Trino and Athena tests
 	@scripts/install postgres trino
 	$(BIN)/pytest -m trino
 
+test-dbt: $(VENV)/.dev $(DBT_VENV)/bin/dbt ## Hold `rowbell import dbt` to real dbt
+	DBT=$(abspath $(DBT_VENV))/bin/dbt $(BIN)/pytest tests/importers/against_dbt.py
+
+check-wheel: | $(BIN)/uv ## Install from a wheel and from git, with pip and uv tool, and run each outside the checkout
+	$(BIN)/python scripts/check-wheel.py
+
+docs: $(VENV)/.product ## Regenerate docs/checks.md from the definitions
+	$(BIN)/python scripts/reference.py > docs/checks.md
+
 lint: $(VENV)/.dev ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -43,6 +56,24 @@ lint: $(VENV)/.dev ## Check style, types and the direction of imports
 
 check-template: $(SAM) ## Validate template.yaml
 	$(SAM) validate --lint --region us-east-1
+
+build: $(SAM) ## Build the functions and their layer in .aws-sam, for `sam deploy`
+	@scripts/install lambda_python
+	PATH="$(LAMBDA_BIN):$$PATH" $(SAM) build --region us-east-1
+
+# `sam build` calls this. A layer is read-only, so without bytecode every cold start would compile it again.
+build-Layer: | $(BIN)/uv
+	@scripts/install lambda_python
+	$(BIN)/uv pip install --quiet --python "$(LAMBDA_BIN)/python3.13" --python-platform x86_64-manylinux_2_34 \
+		--target "$(ARTIFACTS_DIR)/python" --link-mode copy --constraints constraints.txt \
+		--reinstall-package rowbell ".[mysql,trino]"
+	@# What only a terminal or PyPy would load.
+	cd "$(ARTIFACTS_DIR)/python" && rm -rf bin rich pygments markdown_it zstandard/_cffi*.so
+	"$(LAMBDA_BIN)/python3.13" -m compileall -q -j 0 --invalidation-mode unchecked-hash \
+		-s "$(ARTIFACTS_DIR)" -p /opt "$(ARTIFACTS_DIR)/python"
+
+check-build: build ## Check the layer's size, and that each handler imports from what was built alone
+	"$(LAMBDA_BIN)/python3.13" scripts/check-build.py
 
 # Resolves for every Python from 3.11 on. Pins that still fit stay; UPGRADE=1 moves them all.
 pins: | $(BIN)/uv ## Regenerate constraints.txt from pyproject.toml
@@ -66,3 +97,8 @@ $(SAM): | $(BIN)/uv
 	@echo "Installing the SAM CLI in $(SAM_VENV)"
 	@$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(SAM_VENV)
 	@$(INSTALL) --python $(SAM_VENV)/bin/python aws-sam-cli==$(SAM_VERSION)
+
+$(DBT_VENV)/bin/dbt: | $(BIN)/uv
+	@echo "Installing dbt in $(DBT_VENV)"
+	@$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(DBT_VENV)
+	@$(INSTALL) --python $(DBT_VENV)/bin/python $(DBT_VERSIONS) $$(grep -o '^duckdb==[^ ]*' constraints.txt)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
@@ -140,7 +140,7 @@ def _run(
 
 
 def _result(finding: Finding) -> Result:
-    document = result_document(finding) | {"time": finding.result.time.astimezone(UTC)}
+    document: dict[str, Any] = result_document(finding) | {"time": finding.result.time}
     return Result(**{field: document[field] for field in Result.__dataclass_fields__})
 
 

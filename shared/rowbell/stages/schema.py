@@ -57,7 +57,7 @@ class _Written(GenerateJsonSchema):
 
     def model_schema(self, schema: Any) -> Schema:
         if schema["cls"] is Statistic:
-            return _either(self.generate_inner(Expect.__pydantic_core_schema__), {"const": SKIP})  # type: ignore[arg-type]
+            return _either(self.generate_inner(Expect.__pydantic_core_schema__), {"const": SKIP})
         model = {key: value for key, value in super().model_schema(schema).items() if key != "description"}
         return _either(model, *SHORT_FORMS.get(schema["cls"], ()))
 

@@ -1,0 +1,1 @@
+"""Reads what other tools check into a draft of rowbell.yaml."""

@@ -1,0 +1,3 @@
+{# {{ config(alias='not_this') }} #}
+{{ config(alias='fct_orders', tags=['daily']) }}
+select * from {{ ref('stg_orders') }}
