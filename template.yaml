@@ -273,7 +273,7 @@ Resources:
                 Action: [dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:BatchWriteItem]
                 Resource: !GetAtt History.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["turns*", "rounds", "measurements#*"]}
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["turns*", "rounds"]}
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource: [!GetAtt Scans.Arn, !GetAtt Measurements.Arn, !GetAtt Verdicts.Arn, !GetAtt Notices.Arn]
@@ -312,6 +312,9 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query]
                 Resource: [!GetAtt History.Arn, !GetAtt Anomalies.Arn]
+                Condition:
+                  ForAllValues:StringLike:
+                    dynamodb:LeadingKeys: ["applied*", "turns*", "listings*", "measurements#*", "progress*", "health*"]
               - Effect: Allow
                 Action: [dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:BatchWriteItem]
                 Resource: !GetAtt History.Arn
@@ -485,7 +488,8 @@ Resources:
                 Action: [dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:BatchWriteItem]
                 Resource: !GetAtt Anomalies.Arn
                 Condition:
-                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["outbox*", "routed*", "deliveries*", "failed*", "lines*", "mutes*", "held*", "open*"]}
+                  ForAllValues:StringLike:
+                    dynamodb:LeadingKeys: ["outbox*", "routed*", "deliveries*", "failed*", "lines*", "mutes*", "held*", "open*"]
               - Effect: Allow
                 Action: sns:Publish
                 Resource: !Ref NoticeTopic

@@ -1,4 +1,4 @@
-"""What a configuration needs that its stack was not given. Said at `apply`, it need not be learnt from a failed scan."""
+"""What a configuration needs that its stack was not given, so that `apply` can say so before a scan fails."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress

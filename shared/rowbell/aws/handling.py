@@ -37,7 +37,7 @@ def count(**numbers: int) -> None:
 
 
 def each_message(queue: Queue, event: dict[str, Any], kind: Any, handle: Callable[[Any, int], object]) -> Answer:
-    """Calls `handle` with each message, read as a `kind`, and the times it was received. Answers with those that failed."""
+    """Calls `handle` with each message, read as a `kind`, and its count of receives. Answers with those that failed."""
 
     def handle_record(record: SQSRecord) -> None:
         receives = int(record.attributes.approximate_receive_count)

@@ -59,14 +59,12 @@ class Stack:
 
     def run(self, request: Request, names: Sequence[str], watch: Watcher) -> list[Verdicts]:
         applied = self._applied()
-        # As on a laptop, a scan finds the tables that are there now, and a source that cannot say is its error.
-        sources = [source_target(applied.outline, source) for source in listed_sources(applied.outline)]
-        down = []
-        if sources:
-            listing = Request(job_id=new_job_id(self.clock()), at=self.clock(), executed_by=request.executed_by)
-            down = [it for it in self._answered(listing, sources, lambda done, total: None) if it.trouble]
-        tables = select(applied.config, applied.listings(), request, names)
-        return [*down, *self._answered(request, tables, watch)]
+        down = self._list(applied.outline, request)
+        listings = {source: listing for source, listing in applied.listings().items() if source not in down}
+        tables = select(applied.config, listings, request, names)
+        if names and tables:  # another source's trouble is not this scan's
+            down = {source: it for source, it in down.items() if any(table.source == source for table in tables)}
+        return [*down.values(), *self._answered(request, tables, watch)]
 
     def start(self, request: Request, names: Sequence[str]) -> None:
         applied = self._applied()
@@ -78,7 +76,15 @@ class Stack:
     def send(self, queue: Queue, letters: Sequence[Letter]) -> None:
         send_letters(self.resources.url(queue), letters)
 
+    def _list(self, config: Config, request: Request) -> dict[str, Verdicts]:
+        """Has globs and profiles find the tables that are there now. Returns the verdicts on sources that are down."""
+        now, sources = self.clock(), [source_target(config, source) for source in listed_sources(config)]
+        listing = Request(job_id=new_job_id(now), at=now, dry_run=request.dry_run, executed_by=request.executed_by)
+        return {it.table.source: it for it in self._answered(listing, sources, lambda done, total: None) if it.trouble}
+
     def _answered(self, request: Request, tables: Sequence[Table], watch: Watcher) -> list[Verdicts]:
+        if not tables:
+            return []
         ask(request, tables, self.store, self.send)
         return wait(request, tables, self.store, self.clock, self.send, self._pause, watch)
 

@@ -24,6 +24,7 @@ from rowbell.store.store import Store, Stored
 from rowbell.store.turns import TURNS
 
 SECRET_OPTIONS = ("password", "passwd", "token", "secret")  # as parts of the names of a URL's options
+REFERENCE = "00731"  # stands in for one while a URL is parsed, even as its port
 
 
 class Difference(NamedTuple):
@@ -93,10 +94,11 @@ def _source_refusals(where: str, source: Source) -> Iterator[str]:
             yield f"{where}.url is a local file, which a Lambda cannot read. Export its tables to S3 as Parquet."
             return
         try:
-            url = parse_url(SECRET.sub("", source.url))
-        except ValueError:  # references stand for parts that it cannot do without
+            url = parse_url(SECRET.sub(REFERENCE, source.url))
+        except ValueError:  # a reference stands for its scheme, and so for its login too
             return
-        if url.password or any(word in name.lower() for name in url.options for word in SECRET_OPTIONS):
+        options = [text for name, text in url.options.items() if any(word in name.lower() for word in SECRET_OPTIONS)]
+        if any(text and REFERENCE not in text for text in (url.password, *options)):
             yield _not_a_reference(f"{where}.url")
 
 

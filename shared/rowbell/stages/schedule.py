@@ -80,7 +80,7 @@ class Scheduler:
             if self.clock() - self.now > ROUND:
                 break
             if trouble := self._overdue(lease):
-                self.send("verdicts", [Letter(Overdue(lease.scan, trouble))])
+                self.send("verdicts", [Letter(Overdue(lease.scan, trouble, lease.renewed + OVERDUE_AFTER))])
                 release(self.store, lease.scan)
                 overdue += 1
             elif lease.resend_at <= self.now:

@@ -43,7 +43,7 @@ def _bucket_pattern(bucket: str, prefixes: list[str]) -> dict[str, Any]:
     }
     if len(json.dumps(pattern)) <= LONGEST_PATTERN:
         return pattern
-    return _bucket_pattern(bucket, [commonprefix(prefixes)[:100]])
+    return _bucket_pattern(bucket, [commonprefix(prefixes)[:100]])  # noqa: RUF071 (keys are not paths)
 
 
 def trigger(store: Store, objects: Iterable[str], patterns: Collection[str]) -> int:

@@ -21,7 +21,7 @@ class Claims(Generic[T]):
         return store.value(self.shelf.within(scan.request.job_id), scan.id)
 
     def keep(self, store: Store, claim: T, now: datetime) -> None:
-        """The first one wins: a scan that runs twice may see different data, and every later stage must see the same."""
+        """The first one wins: a scan that runs twice may see different data, and later stages must see the same."""
         shelf = self.shelf.within(claim.scan.request.job_id)
         with suppress(Conflict):
             store.commit(shelf.put(claim.scan.id, claim, over=None, expires=now + KEPT))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 from rowbell.messages import Scan, Trouble
@@ -23,6 +24,7 @@ class Overdue:
 
     overdue: Scan
     trouble: Trouble
+    since: datetime  # the same in every report of this scan, or a duplicate would undo a later recovery
 
 
 @dataclass(frozen=True)

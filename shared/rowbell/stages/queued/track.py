@@ -29,12 +29,10 @@ def handle(message: Message, store: Store, clock: Clock, send: Send) -> None:
         # A removed table whose scan still runs keeps its turn, and is retired when that has ended.
         keep = applied.targets().keys() | {stored.key for stored in store.query(TURNS) if stored.value.lease}
         batches = [*retire(keep, "It is no longer monitored", store, clock, config.retention)]
-    elif applied and isinstance(message, Overdue) and not message.overdue.request.dry_run:
-        if table := applied.table(message.overdue.table_key):
-            verdicts = Verdicts(
-                scan=message.overdue, table=table, measured_at=clock(), results=[], trouble=message.trouble
-            )
-            batches = [track(verdicts, config, store, clock)]
+    elif applied and isinstance(message, Overdue) and (table := applied.table(message.overdue.table_key)):
+        scan = message.overdue
+        verdicts = Verdicts(scan=scan, table=table, measured_at=message.since, results=[], trouble=message.trouble)
+        batches = [] if scan.request.dry_run else [track(verdicts, config, store, clock)]
     if letters := [Letter(Tell(batch)) for batch in batches if batch]:
         send("notices", letters)
 
