@@ -45,7 +45,12 @@ class Segment(NamedTuple):
     group: Group
     share: float
     weight: float
-    beyond_chance: bool = False
+    doubt: float = 0  # by how much its share may exceed its weight by chance
+
+    def beyond_chance(self, others: Sequence["Segment"] = ()) -> bool:
+        """Against an even spread of what the others leave of the change."""
+        share, weight = max(1 - sum(s.share for s in others), 0), 1 - sum(s.weight for s in others)
+        return weight > self.weight and self.share - share * self.weight / weight >= self.doubt
 
     @property
     def lift(self) -> float:
@@ -102,9 +107,8 @@ class Change:
         )
         strays = [self._part(part, whole) - weight * self._part(whole, whole) for part, whole in before]
         seen = variance(strays) * (1 + 1 / len(strays)) if len(strays) > 1 else 0
-        excess = (share - weight) * abs(self.size)
-        sure = excess >= CHANCE * sqrt(pooled) and excess >= OWN_CHANCE * sqrt(max(own, seen))
-        return Segment(group, share, weight, sure)
+        doubt = max(CHANCE * sqrt(pooled), OWN_CHANCE * sqrt(max(own, seen, 0)))
+        return Segment(group, share, weight, doubt / abs(self.size))
 
     def _part(self, own: Sums, whole: Sums) -> float:
         """What a segment adds to its span's value. To a mean it adds by its own values, and by how many they are."""
@@ -134,10 +138,12 @@ def accounting(splits: Iterable[list[Segment]]) -> list[Segment]:
     """The few segments, all of the same columns and so not overlapping, that best account for the change, or none."""
     best: tuple[float, list[Segment]] = 0, []
     for segments in splits:
-        named = [segment for segment in segments if segment.beyond_chance]
-        for count in range(1, min(len(named), MOST_NAMED) + 1):
-            together = Segment({}, sum(s.share for s in named[:count]), sum(s.weight for s in named[:count]))
-            if together.lift >= FEWEST_LIFT:
-                gain = together.gain * SIMPLER ** (count + len(named[0].group))
-                best = max(best, (gain, named[:count]), key=lambda pair: pair[0])
+        named: list[Segment] = []
+        for segment in segments:
+            if len(named) < MOST_NAMED and segment.beyond_chance(named):
+                named = [*named, segment]
+                together = Segment({}, sum(s.share for s in named), sum(s.weight for s in named))
+                if together.lift >= FEWEST_LIFT:
+                    gain = together.gain * SIMPLER ** (len(named) + len(segment.group))
+                    best = max(best, (gain, named), key=lambda pair: pair[0])
     return sorted(best[1], key=lambda segment: -segment.share)

@@ -42,7 +42,7 @@ def found(
 ) -> Explanation:
     columns = [key[0] for key in splits if len(key) == 1]
     what, verb = _subject(check, change)
-    lumpy = any(s.lift >= FEWEST_LIFT / (2 if s.beyond_chance else 1) for each in splits.values() for s in each)
+    lumpy = any(s.lift >= FEWEST_LIFT / (2 if s.beyond_chance() else 1) for each in splits.values() for s in each)
     if not columns:
         summary = "No other column has few enough values to compare by"
     elif named:

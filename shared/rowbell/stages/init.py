@@ -106,8 +106,9 @@ def _is_database(place: str) -> bool:
 
 def _duckdb(typed: str, folder: Path) -> Draft:
     file = _absolute(typed)
+    source = Source.model_validate({"url": f"duckdb:///{quote(file)}"})
     entry = {"url": f"duckdb:///{_as_written(file, typed, folder)}"}
-    return Draft(identifier(Path(file).stem) or "duckdb", Source(url=f"duckdb:///{quote(file)}"), entry)
+    return Draft(identifier(Path(file).stem) or "duckdb", source, entry)
 
 
 def _tables_at(place: str, fetch_secret: FetchSecret) -> list[tuple[str, str]]:

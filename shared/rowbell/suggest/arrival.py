@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import pairwise
 from math import ceil
-from statistics import median
 
 from sqlglot import exp
 
@@ -48,7 +47,9 @@ class Arrival:
     def delay(self) -> timedelta:
         """One look shows only that a load has come by now, not when, so that is how long a scan waits."""
         lag = self.lag
-        if self.grain and median(self.gaps) >= 0.9 * GRAINS[self.grain][0]:  # one time stands for its whole bucket
+        if (
+            self.grain and sorted(self.gaps)[len(self.gaps) // 2] >= 0.9 * GRAINS[self.grain][0]
+        ):  # one time stands for its whole bucket
             calendar = Calendar.of(check_of("row_count", bucket=self.grain))
             lag = self.now - calendar.next(calendar.floor(self.newest))
         return HOUR * max(ceil(lag / HOUR), 1)
@@ -72,7 +73,7 @@ def arrival(table: Portion, time: TimeColumn) -> Arrival | None:
         cells = table.extremes(check, exp.Max, tuple(spans))
         return sorted([newest, *(cell.value for groups in cells.values() for cell in groups.values())])
 
-    recent = times("hour" if table.plain.time_axis(time.column).has_hours else "day", RECENT)
+    recent = times("hour" if table.axis(time).has_hours else "day", RECENT)
     if len({each.date() for each in recent}) >= GRAINS["day"][1] * RECENT.days:
         return Arrival(time, "day", recent, table.now)
     history = times("day", HISTORY)

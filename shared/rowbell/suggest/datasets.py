@@ -42,8 +42,8 @@ def in_folder(root: str, names: Sequence[str], alike: Alike) -> Iterator[tuple[s
         else:
             first = "" if len(families) == 1 else "[0-9]" if _by_digit(prefix, family) else "[0-9a-f]"
             yield own if unnamed else prefix.strip("_-. "), f"{root}{glob.escape(prefix)}{first}*{suffix}"
-    for folder, rest in below.items():
-        yield from in_folder(f"{root}{folder}/", rest, alike)
+    for folder, inside in below.items():
+        yield from in_folder(f"{root}{folder}/", inside, alike)
 
 
 def table_name(path: str) -> str:

@@ -9,8 +9,9 @@ from typing import Any, Self
 
 from sqlglot import exp
 
-from rowbell.config.check import Check
+from rowbell.config.check import Check, TimeColumn
 from rowbell.measure import sql
+from rowbell.measure.axis import Axis
 from rowbell.measure.catalogue import DEFINITIONS
 from rowbell.measure.definition import Subject
 from rowbell.measure.field import TEXTS, TIMES, Field
@@ -48,6 +49,9 @@ class Portion(Reader):
         rows = exp.Subquery(this=sql.select([exp.Star()], self.plain.source(), where).limit(MOST_ROWS))
         return Portion(self, replace(self._relation, expression=rows, rows=0), complete=False)
 
+    def axis(self, time: TimeColumn) -> Axis:
+        return self.subject(check_of("row_count", time=time)).time_axis(time.column)
+
     @cached_property
     def plain(self) -> Subject:
         return self.subject(check_of("row_count"))
@@ -80,7 +84,7 @@ class Portion(Reader):
 def check_of(metric: str, parameters: dict[str, Any] | None = None, **keys: Any) -> Check:
     definition = DEFINITIONS[metric]
     kind = "rate" if (parameters or {}).get("unit") == "percent" else definition.kind
-    given = {"name": metric, "expect": definition.expect(), "kind": kind} | keys
+    given: dict[str, Any] = {"name": metric, "expect": definition.expect(), "kind": kind} | keys
     return Check(metric=metric, parameters=parameters or {}, **given)
 
 

@@ -65,8 +65,8 @@ def _is_category(field: Field, values: list[Any]) -> bool:
 
 def _closed_set(portion: Portion, field: Field, time: TimeColumn | None) -> Rule | None:
     """The values of the whole portion, unless more are likely to come."""
-    subject = portion.subject(check_of("row_count", group_by=field.name, max_groups=LARGEST_SET + 1, time=time))
-    since = subject.time_axis(time.column) if time else None
+    subject = portion.subject(check_of("row_count", group_by=field.name, max_groups=LARGEST_SET + 1))
+    since = portion.axis(time) if time else None
     parts = [Part(since.extreme(exp.Min)), Part(since.extreme(exp.Max))] if since else [Part(exp.Count(this=field.raw))]
     try:
         cells = portion.probe(Slice.of(subject, (Span(portion.now),)), Formula(parts, lambda *found: Noted(found)))

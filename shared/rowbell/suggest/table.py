@@ -31,7 +31,7 @@ def suggest(reader: Reader) -> Entry:
     arrives, partitioned = _arrival(table, prunes=billed or not small)
     if arrives and not small:
         since = arrives.newest - (RECENT if arrives.grain == "day" else HISTORY)
-        portion = table.narrowed(table.plain.time_axis(arrives.time.column).since(since))
+        portion = table.narrowed(table.axis(arrives.time).since(since))
     elif not small and billed:
         note = "It is large and has no time column, so each scan of a column would be billed in full."
         return {"checks": [Commented({"metric": "row_count", "expect": STEADY}, above=note), SCHEMA]}
@@ -82,7 +82,8 @@ class _Suggestion:
             filled = [name for name in filled if name not in own]
         watched = rates + metrics.averages(self.portion, own + ruled)
         found = [Rule("not_null", {"column": name}) for name in filled] + found
-        checks = [*self._freshness(), SCHEMA, *(self._learned(watched) if self.window else self._fixed(watched))]
+        schema = [] if self.partitioned and self.portion.files else [SCHEMA]  # it would open every file
+        checks = [*self._freshness(), *schema, *(self._learned(watched) if self.window else self._fixed(watched))]
         return self._timing() | {"checks": checks + self._rules(found)}
 
     def _timing(self) -> Entry:
