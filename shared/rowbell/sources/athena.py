@@ -207,7 +207,8 @@ class Athena(TrinoSQL):
         with looking_up(table):
             _, columns = self._answer(self.sql(exp.select("*").from_(expression).limit(0)))
         nested = {each["Name"]: each.get("Type") for each in stored.get("StorageDescriptor", {}).get("Columns", ())}
-        return Relation(table, expression, [_column(each, nested.get(each["Name"])) for each in columns])
+        typed = [_column(each, nested.get(each["Name"])) for each in columns]
+        return Relation(table, expression, typed, partitions=tuple(k["Name"] for k in stored.get("PartitionKeys", ())))
 
 
 def _column(described: Json, in_glue: str | None) -> Column:

@@ -45,6 +45,7 @@ class Relation:
     expression: exp.Expr  # a table or a table function, with no alias
     columns: list[Column]
     rows: int | None = None  # an estimate, for choosing among plans
+    partitions: tuple[str, ...] = ()  # the columns that its catalogue says it is partitioned by
 
     def column(self, name: str) -> Column:
         if (found := find(name, self._by_name)) is None:
