@@ -49,6 +49,8 @@ def _needs(service, operation, given):
         ]
     resource = {
         "sqs": lambda: f"arn:aws:sqs:{ACCOUNT}:{given['QueueUrl'].rpartition('/')[2]}",
+        "cloudformation": lambda: f"arn:aws:cloudformation:{ACCOUNT}:stack/{given['StackName']}/id",
+        "sts": lambda: "*",
         "sns": lambda: given["TopicArn"],
         "secretsmanager": lambda: f"arn:aws:secretsmanager:{ACCOUNT}:secret:{given['SecretId']}-AbCdEf",
         "s3": lambda: f"arn:aws:s3:::{given['Bucket']}" + (f"/{given['Key']}" if "Key" in given else ""),

@@ -78,14 +78,18 @@ def beyond(bound: object, direction: int, whole: bool) -> Number:
     return math.nextafter(limit, direction * math.inf)
 
 
-def server_url(scheme: str, user: object, password: str | None, host: object, port: object, path: object) -> str:
+def server_url(
+    scheme: str, user: object, password: str | None, host: object, port: object, path: object, **options: object
+) -> str:
     """`password` names an environment variable. The other parts may hold references."""
 
     def part(given: object) -> str:
         return quote(str(given), safe="${}/")
 
     login = f"{part(user)}{f':${{{password}}}' if password else ''}@" if user else ""
-    return WithReferences(f"{scheme}://{login}{host}{f':{port}' if port else ''}/{part(path or '')}")
+    query = "&".join(f"{key}={part(value)}" for key, value in options.items() if value)
+    address = f"{host or ''}{f':{port}' if port else ''}"
+    return WithReferences(f"{scheme}://{login}{address}/{part(path or '')}{query and '?'}{query}")
 
 
 def variable(*words: str) -> str:

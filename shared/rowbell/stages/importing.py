@@ -20,6 +20,8 @@ def finished(draft: Draft, origin: str) -> tuple[str, int]:
         for table, some in checks.items()
         if some
     ]
+    if draft.dialect == "athena":
+        draft.cautions.append("Athena bills for these checks, which read whole tables. See `rowbell plan`.")
     heading = [f"Imported from {origin}.", *draft.cautions]
     heading += ["Not carried over:", *(f"- {each}" for each in draft.left_out)] if draft.left_out else []
     return written({"sources": {draft.name: draft.source}, "tables": tables}, heading), sum(map(len, checks.values()))

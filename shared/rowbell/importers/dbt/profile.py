@@ -74,8 +74,11 @@ def _url(scheme: str, get: Any, password: str | None, project: Path) -> str:
             return WithReferences(f"duckdb:///{whole}")
         case "postgresql" | "mysql" | "trino":
             path = get("schema", "database") if scheme == "mysql" else get("dbname", "database", "catalog")
-            url = server_url(scheme, get("user", "username"), password, get("host", "server"), get("port"), path)
-            return WithReferences(f"{url}?sslmode={mode}") if (mode := get("sslmode")) else url
+            tls = {key: get(key) for key in ("sslmode", "sslrootcert", "sslcert", "sslkey")}
+            tls["ssl"] = "true" if get("http_scheme") == "https" else None
+            user, host = get("user", "username"), get("host", "server")
+            return server_url(scheme, user, password, host, get("port"), path, **tls)
         case "athena":
-            return server_url(scheme, None, None, get("region_name"), None, get("schema"))
+            options = {"workgroup": get("work_group"), "output": get("s3_staging_dir")}
+            return server_url(scheme, None, None, get("region_name"), None, get("schema"), **options)
     raise NoEquivalent(f"Rowbell has no engine for {scheme}")

@@ -47,7 +47,9 @@ def _url(scheme: str, name: str, server: Map, folder: Path) -> str:
         path = server.get("database") or server.get("catalog")
         return server_url(scheme, user, password, server["host"], server.get("port"), path)
     if scheme == "athena" and server.get("regionName"):
-        return server_url(scheme, None, None, server["regionName"], None, server.get("schema"))
+        return server_url(
+            scheme, None, None, server["regionName"], None, server.get("schema"), output=server.get("stagingDir")
+        )
     raise NoEquivalent(f"Rowbell cannot connect to this {scheme} server" if scheme else "the contract names no server")
 
 
