@@ -24,6 +24,7 @@ from rowbell.stages.selection import select
 from rowbell.stages.track import retire, track
 from rowbell.store.sqlite import Sqlite
 from rowbell.store.store import Store
+from rowbell.store.tables import LISTINGS
 
 
 class Folder:
@@ -93,6 +94,9 @@ class Folder:
         return done
 
     def start(self, request: Request, names: Sequence[str]) -> None:
+        if names:  # a wrong one is told now, and not lost in the background
+            select(self.config, {it.key: it.value for it in self.store.query(LISTINGS)}, request, names)
+
         def run() -> None:
             try:
                 self.run(request, names, lambda done, total: None)
