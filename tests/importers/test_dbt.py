@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import duckdb
+import psycopg
 import pytest
 import yaml
 
@@ -141,6 +142,23 @@ def test_a_password_is_never_written(project, run_import, monkeypatch, password,
     assert "hunter2" not in imported.text + imported.said
     url = imported.document["sources"]["shop"]["url"]
     assert url == f"postgresql://a%40b:${{{variable}}}@${{HOST}}:5432/shop?sslmode=require"
+
+
+def test_the_sql_that_an_import_writes_runs_on_postgresql(project, run_import, postgres_url):
+    with psycopg.connect(postgres_url, autocommit=True) as database:
+        database.execute('create schema "Dbt"; create table "Dbt".orders as values (1, 2), (1, 2), (1, 3), (null, 1)')
+        database.execute('alter table "Dbt".orders rename column1 to id')
+        info = database.info
+        output = POSTGRES | {"host": info.host, "port": info.port, "user": info.user, "dbname": info.dbname}
+        tests = [
+            on_id("unique", severity="warn", warn_if=">1"),
+            on_id("accepted_values", values=[2], severity="warn", warn_if=">1"),
+            on_id("dbt_utils.relationships_where", to="ref('orders')", field="column2", to_condition="id > 0 -- why"),
+            {"dbt_utils.unique_combination_of_columns": {"combination_of_columns": ["id", "column2"]}},
+        ]
+        results = run_import("dbt", project(*tests, output=output | {"schema": "Dbt"})).scan().results
+        database.execute('drop schema "Dbt" cascade')
+    assert [(each.value, each.outcome) for each in results] == [(1, "pass"), (1, "pass"), (3, "fail"), (1, "fail")]
 
 
 def test_the_target_chooses_the_connection_and_the_schema(project, run_import):

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
+from rowbell.cli.options import unused_config
 from rowbell.cli.output import console, text
 from rowbell.importers.draft import Draft
 from rowbell.stages.importing import finished
 
 path_argument = click.argument("path", type=click.Path(path_type=Path))
-unused_config = click.option("-c", "--config", hidden=True, expose_value=False)  # every command takes it
 
 
 @click.group("import")

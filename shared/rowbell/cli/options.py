@@ -16,6 +16,8 @@ Command = Callable[..., Any]
 config_option = click.option(
     "-c", "--config", "path", type=click.Path(path_type=Path), default="rowbell.yaml", metavar="FILE", show_default=True
 )
+# Every command takes -c, even one that reads no configuration.
+unused_config = click.option("-c", "--config", hidden=True, expose_value=False)
 
 
 def with_home(command: Command) -> Command:

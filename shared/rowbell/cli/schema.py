@@ -4,11 +4,12 @@ import json
 
 import click
 
+from rowbell.cli.options import unused_config
 from rowbell.stages.schema import json_schema
 
 
 @click.command("schema")
-@click.option("-c", "--config", hidden=True, expose_value=False)  # every command takes it
+@unused_config
 def command() -> None:
     """Prints the JSON Schema of rowbell.yaml, with which editors complete keys and flag mistakes.
 

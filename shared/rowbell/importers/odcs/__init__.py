@@ -85,7 +85,9 @@ class _Reader:
     def rules(self, written: Map, subject: Subject) -> None:
         of = subject.column or subject.table
         for rule in mappings(written, "quality"):
-            known_as = next((rule[key] for key in ("name", "id", "metric", "rule", "description") if rule.get(key)), "")
+            known_as = next(
+                (rule[key] for key in ("name", "id", "metric", "rule", "description", "type") if rule.get(key)), ""
+            )
             with self.draft.carrying(origin := _origin(rule.line, f"the quality rule '{known_as}' of {of}")):
                 for check in quality_checks(rule, subject):
                     self.draft.add(subject.table, origin, check)
