@@ -91,6 +91,14 @@ def test_a_group_is_explained_within_itself(shop):
     assert groups(answer) == [{"channel": "app"}]
 
 
+def test_a_segment_that_always_has_nulls_is_not_blamed_for_new_ones(shop):
+    rows = orders(within(US_APP, changed(coupon=None)))
+    shop.write("orders", COLUMNS, [row | {"coupon": None} if row["region"] == "EU" else row for row in rows])
+    shop.watch("orders", {"it": RATE | LAST_BUCKET | {"expect": {"max": 31}}}, time="at")
+    shop.scan(at="03-02 00:00")
+    assert groups(json.loads(shop.run("explain", shop.anomalies()[0]["id"], "--format", "json").out)) == [US_APP]
+
+
 def test_rows_that_break_a_rule_need_no_baseline(shop):
     check = {"rule": "unique", "column": "coupon"}
     answer = explained(shop, within(US_APP, changed(coupon="same")), check, {}, days=1)

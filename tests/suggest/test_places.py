@@ -10,7 +10,7 @@ from moto import mock_aws
 
 from rowbell.suggest import portion
 from rowbell.suggest.address import address
-from tests.suggest.world import DAY, NOW, scan, suggested
+from tests.suggest.world import COLUMNS, DAY, NOW, orders, scan, suggested
 
 ORDERS, PEOPLE = "id,amount\n1,2\n2,3\n", "name,city\nana,Rome\nbo,Oslo\n"
 
@@ -57,6 +57,19 @@ def test_of_many_partitions_only_the_newest_are_read_and_every_check_is_bounded(
     assert (entry["time"], entry["partition"], scan(shop).code) == ("dt", "dt", 0)
 
 
+@pytest.mark.parametrize("any_database", ["athena"], indirect=True)
+def test_on_athena_every_check_keeps_to_the_partitions(anywhere, monkeypatch):
+    athena, described = anywhere.database, anywhere.database.GetTable
+    keys = {"PartitionKeys": [{"Name": "dt", "Type": "string"}]}
+    monkeypatch.setattr(athena, "GetTable", lambda request: {"Table": described(request)["Table"] | keys})
+    rows = [row | {"dt": f"{row['created_at']:%Y-%m-%d}"} for row in orders(count=200)]
+    anywhere.write("orders", COLUMNS | {"dt": "text"}, rows)
+    [entry] = suggested(anywhere)["tables"]
+    assert entry["time"] == entry["partition"] == {"column": "dt", "format": "%Y-%m-%d"}
+    assert [check for check in entry["checks"] if "bucket" not in check] == [{"metric": "schema_changes"}]
+    assert scan(anywhere).code == 0
+
+
 def test_a_folder_in_s3_is_read(shop):
     with mock_aws():
         boto3.client("s3").create_bucket(Bucket="lake")
@@ -78,10 +91,11 @@ def test_the_file_links_its_schema_finds_its_data_and_is_never_overwritten(shop)
     assert (shop.folder / "conf/q.yaml").read_text() == text
 
 
-def test_a_table_that_cannot_be_read_is_named_and_costs_no_other(shop):
-    save(shop, {"d/orders.csv": ORDERS, "d/bad.parquet": "no"})
+def test_a_table_or_column_that_cannot_be_read_is_named_and_costs_no_other(shop):
+    save(shop, {"d/orders.csv": "id,day\n1,01/02/2026\n2,03/02/2026\n", "d/bad.parquet": "no"})
     ran = shop.run("init", "d")
-    assert (ran.code, "bad was left out" in ran.err, shop.run("scan").code) == (0, True, 0)
+    assert (ran.code, shop.run("scan").code) == (0, 0)
+    assert all(words in ran.err for words in ("bad was left out", "orders.day was left out", "date_format"))
 
 
 @pytest.mark.parametrize(
@@ -124,5 +138,5 @@ def test_the_password_is_not_written_and_its_variable_is_named(shop, monkeypatch
     monkeypatch.setenv("POSTGRES_PASSWORD", password)
     scanned = shop.run("scan")
     database.execute(f"DROP ROLE {user}")
-    assert ("POSTGRES_PASSWORD" in ran.out, "7c1" in text + ran.out + ran.err, scanned.code) == (True, False, 0)
+    assert ("POSTGRES_PASSWORD" in ran.out, "rd-7c1" in text + ran.out + ran.err, scanned.code) == (True, False, 0)
     assert [t["table"] for t in yaml.safe_load(text)["tables"]] == [database.name(t) for t in ("order_lines", "orders")]

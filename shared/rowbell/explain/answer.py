@@ -21,10 +21,10 @@ def explain(failure: Failure, out_of_time: Callable[[], bool] = lambda: False) -
     if check.other or (formula.counts is None and formula.adds is None):
         return wording.not_a_sum(check)
     is_mean = check.kind in ("rate", "average")
-    # Rows that should not be there need no baseline: what matters is where they lie among all rows.
+    # Too many rows of a kind can do without a baseline: where they lie among all rows is then the answer.
     unwanted = formula.counts is not None and not within(point.value, None, point.upper)
     needs_tally = formula.counts is not None and formula.counts.on_rows is None
-    compares = not (unwanted and check.expect.method == "limits") and not needs_tally
+    compares = not (unwanted and point.upper == 0) and not needs_tally
     offered = baseline.apart(baseline.candidates(failure)) if compares else []
     if not offered and not unwanted:
         return wording.no_baseline(check)

@@ -54,6 +54,8 @@ def found(
     else:
         summary = f"{what.capitalize()} {verb} spread evenly over {', '.join(columns)}"
     summary += f", compared with {label}." if label and columns else "."
+    if columns and not label and check.expect.uses_history:
+        summary += " There is no baseline, so that is of all such rows, not only of the new ones."
     even, baseline = bool(columns) and not named and not lumpy, change.baseline if change.earlier else None
     return Explanation(summary, named, even, columns, value_of(change.now, change.is_mean), baseline, label or None)
 

@@ -24,6 +24,7 @@ from rowbell.stages.home import Watcher
 from rowbell.stages.schema import json_schema
 from rowbell.suggest import datasets
 from rowbell.suggest.address import address, identifier
+from rowbell.suggest.portion import Portion
 from rowbell.suggest.table import suggest
 
 SCHEMA = ".rowbell/rowbell.schema.json"
@@ -32,7 +33,7 @@ HEADING = (
     "Suggested by `rowbell init` from the data as it was. Read it, and delete what does not matter.",
 )
 MOST_TABLES = 200
-MAX_SCAN = 2 * 10**9  # a statement on Athena: one cent at $5 a TB
+MAX_SCAN = 10**9  # bytes a statement on Athena: half a cent at $5 a TB
 
 
 @dataclass
@@ -44,7 +45,7 @@ class Draft:
     entry: dict[str, Any]
     variables: dict[str, str] = field(default_factory=dict)
     tables: dict[str, dict[str, Any]] = field(default_factory=dict)
-    skipped: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)  # tables and columns, and why
 
 
 def init(
@@ -66,7 +67,9 @@ def init(
 
 def _look_at(name: str, engine: Engine, draft: Draft, clock: Clock) -> None:
     try:
-        draft.tables[name] = suggest(Reader(Runner(engine), name, clock()))
+        portion = Portion.of(Reader(Runner(engine), name, clock()))
+        draft.tables[name] = suggest(portion)
+        draft.skipped |= {f"{name}.{each.name}": each.problem for each in portion.relation().columns if each.problem}
     except SourceError:
         raise
     except MeasureError as error:

@@ -57,7 +57,8 @@ class Arrival:
     @property
     def stalest(self) -> int:
         """Hours. Rows that lag are taken to be loaded daily, so the newest may grow a day older than it is now."""
-        wait = max(*self.gaps, DAY if self.lag > LIVE else HOUR)
+        live = self.lag <= LIVE and self.newest.date() == self.now.date()
+        wait = max(*self.gaps, HOUR if live else DAY)
         return ceil(1.1 * ((self.lag + wait) / HOUR)) + 1
 
 

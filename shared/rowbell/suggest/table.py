@@ -7,8 +7,6 @@ from typing import Any
 from rowbell.config.values import duration_text
 from rowbell.config.writing import Commented
 from rowbell.errors import MeasureError, SourceError
-from rowbell.measure.field import Field
-from rowbell.measure.reader import Reader
 from rowbell.measure.windows import HOUR
 from rowbell.suggest import metrics
 from rowbell.suggest.arrival import HISTORY, RECENT, Arrival, arrival
@@ -24,9 +22,9 @@ STEADY = {"percent_change": {"min": -20, "max": 50}}
 SCHEMA = Commented({"metric": "schema_changes"}, "columns added, dropped or retyped")
 
 
-def suggest(reader: Reader) -> Entry:
+def suggest(table: Portion) -> Entry:
     """The table's keys, without `source` and `table`."""
-    table, billed = Portion.of(reader), reader.engine.source.max_scan is not None
+    billed = table.engine.source.max_scan is not None
     small = table.complete and table.size < MOST_ROWS
     arrives, partitioned = _arrival(table, prunes=billed or not small)
     if arrives and not small:
@@ -42,16 +40,13 @@ def suggest(reader: Reader) -> Entry:
 
 def _arrival(table: Portion, prunes: bool) -> tuple[Arrival | None, bool]:
     """Where cost matters, the partition is the `time`: bounding it by another column's would miss late rows."""
-    folders = {key.lower() for file in (table.files or [])[-1:] for key in file.partitions}
-
-    def is_partition(field: Field) -> bool:
-        return field.name.lower() in folders
-
-    found = candidates(table.sample, table.now, is_partition)
-    for time, partition in sorted(found, key=lambda each: not (prunes and each.is_partition))[:TIMES_TRIED]:
+    keys = table.files[-1].partitions if table.files else table.relation().partitions
+    partitions = {key.lower() for key in keys if prunes}
+    found = candidates(table.sample, table.now)
+    for time in sorted(found, key=lambda each: each.column.lower() not in partitions)[:TIMES_TRIED]:
         try:
             if arrives := arrival(table, time):
-                return arrives, prunes and partition
+                return arrives, time.column.lower() in partitions
         except SourceError:
             raise
         except MeasureError:  # such as text outside the sample that is no time
@@ -97,7 +92,7 @@ class _Suggestion:
             note = f"The newest row is of {arrives.newest:%Y-%m-%d}, so buckets end there. If more should come,"
             note += "\nremove this line" + ("." if self.partitioned else " and give freshness a limit.")
             return keys | {"defaults": Commented({"anchor": "data"}, above=note)}
-        note = f"time for rows to arrive: the newest was {arrives.lag / HOUR:.0f}h old"
+        note = f"time for rows to arrive: the newest was {arrives.lag / HOUR:.1f} hours old"
         return keys | {"delay": Commented(duration_text(arrives.delay), note)}
 
     def _freshness(self) -> list[Commented]:

@@ -1,8 +1,7 @@
 """Finds the columns that may be a table's `time`, the likeliest first."""
 
-from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from rowbell.config.check import TimeColumn
 from rowbell.measure.axis import EPOCH, EPOCH_UNITS, TICK
@@ -27,12 +26,7 @@ EARLIEST, LATEST = datetime(1990, 1, 1, tzinfo=UTC), datetime(2100, 1, 1, tzinfo
 FEWEST_FILLED, MOST_IN_FUTURE, TRIED = 0.9, 0.2, 300
 
 
-class Candidate(NamedTuple):
-    time: TimeColumn
-    is_partition: bool
-
-
-def candidates(sample: Sample, now: datetime, is_partition: Callable[[Field], bool]) -> list[Candidate]:
+def candidates(sample: Sample, now: datetime) -> list[TimeColumn]:
     ranked, rows = [], max(map(len, sample.values()), default=0)
     for field, values in sample.items():
         if not values or len(values) < FEWEST_FILLED * rows or says(field, NOT_OF_THE_ROW):
@@ -41,7 +35,7 @@ def candidates(sample: Sample, now: datetime, is_partition: Callable[[Field], bo
             form, times = read
             ahead = sum(time > (now - EPOCH) // TICK for time in times) / len(times)
             rank = sum(points for words, points in RANKS.items() if says(field, words))
-            found = Candidate(TimeColumn(column=field.name, format=form), is_partition(field))
+            found = TimeColumn(column=field.name, format=form)
             ranked.append(((ahead <= MOST_IN_FUTURE, len(values) == rows, rank, field.type != "date"), found))
     return [found for _, found in sorted(ranked, key=lambda pair: pair[0], reverse=True)]
 
