@@ -85,6 +85,17 @@ def test_a_window_is_compared_with_the_same_time_of_earlier_weeks(shop):
     assert (groups(answer), answer["compared_with"]) == ([US_APP], "the same time in 4 earlier weeks")
 
 
+def test_an_hour_is_compared_by_the_wall_clock_after_the_clocks_change(shop):
+    days = [f"2026-03-{day:02} 09:10" for day in (2, 9, 16, 23, 30)]  # Berlin's change on the 29th
+    rows = [(at, team) for at in days for team in "abc" * 40 if (at, team) != (days[-1], "b")]
+    shop.write("t", {"at": "timestamp", "team": "text"}, rows)
+    check = {"metric": "row_count", "bucket": "hour", "lookback": "1m", "expect": {"min": 100}}
+    shop.watch("t", {"it": check}, time="at", timezone="Europe/Berlin")
+    shop.scan(at="03-30 08:00")
+    answer = json.loads(shop.run("explain", shop.anomalies()[0]["id"], "--format", "json").out)
+    assert (groups(answer), answer["compared_with"]) == ([{"team": "b"}], "the same time in 4 earlier weeks")
+
+
 def test_a_group_is_explained_within_itself(shop):
     check = {"metric": "avg", "column": "amount", "group_by": "region", "expect": {"max": 62}}
     answer = explained(shop, within(US_APP, changed(amount=200.0)), check)

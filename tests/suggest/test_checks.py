@@ -81,6 +81,14 @@ def test_buckets_follow_the_grain(shop, step, bucket):
     assert scan(shop).code == 0
 
 
+@pytest.mark.parametrize("shop", ["postgres"], indirect=True)
+def test_columns_of_odd_types_and_values_are_no_obstacle(shop):
+    columns = {"a: ${X} #b": "timestamp", "valid_to": "timestamp", "doc": "json", "n": "numeric", "tags": "int[]"}
+    shop.write("t", columns, [(row["created_at"], "infinity", "{}", "NaN", "{1}") for row in orders()])
+    [entry] = suggested(shop, tables=[shop.database.name("t")])["tables"]
+    assert (entry["time"], scan(shop).code) == ("a: $${X} #b", 0)
+
+
 def test_data_that_ended_long_ago_passes(shop):
     shop.write("t", COLUMNS, orders(datetime(2019, 5, 5, 13)))
     suggested(shop)

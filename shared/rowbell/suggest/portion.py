@@ -91,4 +91,10 @@ def check_of(metric: str, parameters: dict[str, Any] | None = None, **keys: Any)
 def _fetched(field: Field) -> Expr:
     if field.type in TEXTS:
         return exp.Substring(this=field.value, start=sql.number(1), length=sql.number(SAMPLE_CHARACTERS))
-    return field.engine.microseconds(field.raw) if field.type in TIMES else field.finite
+    if field.type not in TIMES:
+        return field.finite
+    # Infinity, which marks an open end, has no number.
+    real = sql.every(
+        sql.op(field.raw, ">", field.literal("1800-01-01")), sql.op(field.raw, "<", field.literal("2200-01-01"))
+    )
+    return field.engine.microseconds(sql.when(real, field.raw))
