@@ -28,7 +28,6 @@ demo: $(VENV)/.product ## Show Rowbell on sample data with a planted incident
 	@$(BIN)/rowbell demo
 
 demo-aws: $(VENV)/.dev ## Run the same story through the stack's handlers, under moto
-	@scripts/install postgres
 	@$(BIN)/python -m tests.aws.demo
 
 test: $(VENV)/.dev ## Run all tests but those on Trino

@@ -30,7 +30,7 @@ tables:
     table: trips
     schedule: none
     triggers: [{s3: 's3://lake/trips/'}, {event: {source: [acme.etl], detail: {job: [trips]}}}]
-    checks: [{rule: not_null, column: fare}]
+    checks: [{name: fares, rule: not_null, column: fare}]
 """
 
 
@@ -127,7 +127,7 @@ def test_an_object_put_in_s3_ends_in_a_notice(cloud, lake):
     lake("trips/1.csv")
     cloud.pump()
     cloud.round(minutes=1)
-    assert told(cloud) == [[("opened", "not_null(fare)")]]
+    assert told(cloud) == [[("opened", "fares")]]
 
 
 def test_an_event_that_matches_a_pattern_starts_a_scan(cloud, lake):
@@ -169,28 +169,26 @@ def test_an_outage_of_four_hundred_tables_is_one_anomaly_and_two_notices(cloud, 
 
 
 def test_with_a_thousand_tables_due_a_source_sees_no_more_connections_than_its_cap(cloud, shop, monkeypatch):
-    connect, run, connections, peaks = psycopg.connect, Postgres.run, [], []
+    connect, close, connections, peaks = psycopg.connect, Postgres.close, [], []
 
     def counted(*given, **options):
         connections.append(connect(*given, **options))
         peaks.append(sum(not connection.closed for connection in connections))
         return connections[-1]
 
-    def interleaved(engine, sql):
+    def interleaved(engine):
         """While this scan holds its connection, every other that the queue will part with runs."""
-        answer = run(engine, sql)
-        if len(connections) < 40 and (records := cloud.receive("Profiler")):
+        while len(connections) < 40 and (records := cloud.receive("Profiler")):
             cloud.deliver("Profiler", records)
-        return answer
+        close(engine)
 
     monkeypatch.setattr(psycopg, "connect", counted)
-    monkeypatch.setattr(Postgres, "run", interleaved)
+    monkeypatch.setattr(Postgres, "close", interleaved)
     shop.url += "', connections: '3"
     shop.apply(*many(1000))
     assert cloud.tick().started == 270
-    for _ in range(3):
-        cloud.deliver("Profiler", cloud.receive("Profiler"))
-    assert (cloud.failures(), max(peaks)) == ([], 3)
+    cloud.deliver("Profiler", cloud.receive("Profiler"))
+    assert (cloud.failures(), len(peaks), max(peaks)) == ([], 40, 3)
 
 
 def test_a_history_longer_than_a_page_of_dynamodb_is_read_whole(cloud, shop):

@@ -33,7 +33,8 @@ MOST_RECEIVES = 6
 DATA = """
 CREATE TABLE orders AS
 SELECT ts, region, CASE WHEN ts = '2026-03-01 12:00' THEN NULL ELSE 10 END AS amount
-FROM range(TIMESTAMP '2026-03-01', TIMESTAMP '2026-03-05', INTERVAL 10 MINUTE) AS t(ts), unnest(['north', 'south']) AS r(region)
+FROM range(TIMESTAMP '2026-03-01', TIMESTAMP '2026-03-05', INTERVAL 10 MINUTE) AS t(ts),
+    unnest(['north', 'south']) AS r(region)
 WHERE NOT (region = 'south' AND ts >= '2026-03-02 02:00' AND ts < '2026-03-02 03:00');
 CREATE TABLE refunds AS FROM orders;
 CREATE TABLE years AS
