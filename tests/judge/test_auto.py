@@ -118,6 +118,15 @@ def test_a_spike_while_learning_is_not_expected_again():
     assert Replay(scaled(days(40), 4, 12, 13)).failed == []
 
 
+def test_an_outage_while_learning_is_not_expected_again():
+    assert Replay(scaled(days(40), 0, 8, 13)).failed == []
+
+
+def test_outages_that_hit_the_same_weekday_do_not_lower_its_band():
+    values = [0 if n in (56, 70, 84) else value for n, value in enumerate(days(110))]
+    assert Replay(values).failed == [56, 70, 84]
+
+
 def test_a_quiet_weekend_passes_and_a_quiet_monday_fails_with_the_reason():
     replay = Replay([*days(84), 300])
     band = replay.bands[-1]

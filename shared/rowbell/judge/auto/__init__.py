@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from datetime import datetime, timedelta
-from math import isfinite
+from math import inf, isfinite
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -42,14 +42,18 @@ class Learner:
         self._kind, self._width, self._side, self._zone = kind, WIDTHS[width], side, zone
         self._history = History([], [], [])
         self._fitted: tuple[tuple[int, int, Pace], Forecast] | None = None
-        self._followed = 0
+        self._followed, self._offset, self._offset_until = 0, 0, -inf
 
     def add(self, point: Point, *, voided: bool = False) -> None:
         """`voided`: a person called its alert a false alarm."""
         if (value := point.value) is None:
             return
         times, values, verdicts = self._history
-        time = _clock(point.time.astimezone(self._zone))
+        time = int(point.time.timestamp())
+        if time >= self._offset_until:  # asking the zone about each point would be a tenth of a scan's work
+            self._offset = _offset(time, self._zone)
+            self._offset_until = time + DAY if _offset(time + DAY, self._zone) == self._offset else time
+        time += self._offset
         times.append(time if not times or time > times[-1] else times[-1])  # clocks go back once a year
         values.append(value)
         verdicts.append("void" if voided else point.outcome)
@@ -59,19 +63,20 @@ class Learner:
         times = self._history.times
         if len(times) < FEWEST_POINTS:
             return None
-        local = time.astimezone(self._zone)
-        now, pace = max(_clock(local), times[-1]), pace_of(spacing_of(times[-20:]))
+        stamp, zone = int(time.timestamp()), self._zone
+        now, pace = max(stamp + _offset(stamp, zone), times[-1]), pace_of(spacing_of(times[-20:]))
         if not (forecast := self._forecast(now, pace)):
             return None
-        day = timedelta(days=1)
-        limits = forecast.limits(now, pace.slot == DAY and (local - day).utcoffset() != (local + day).utcoffset())
+        limits = forecast.limits(
+            now, pace.slot == DAY and _offset(stamp - DAY, zone) != _offset(stamp + DAY + HOUR, zone)
+        )
         lower, upper = limits.lower + (limits.base or 0), limits.upper + (limits.base or 0)
         if not (isfinite(lower) and isfinite(upper)):
             return None
         return Learned(
             None if self._side == "upper" else lower,
             None if self._side == "lower" else upper,
-            self._reason(limits, local, pace),
+            self._reason(limits, time.astimezone(zone), pace),
             limits.adapted,
         )
 
@@ -108,6 +113,7 @@ class Learner:
         return f"usually {amount}{hour}{' on this day of the month' if limits.monthly else weekday}"
 
 
-def _clock(local: datetime) -> int:
-    """Seconds on the local clock, by which every day has 24 hours."""
-    return local.toordinal() * DAY + local.hour * HOUR + local.minute * MINUTE + local.second
+def _offset(stamp: int, zone: ZoneInfo) -> int:
+    """What turns a Unix time into seconds on the local clock, by which a day has 24 hours and is a date's ordinal."""
+    local = datetime.fromtimestamp(stamp, zone)
+    return local.toordinal() * DAY + local.hour * HOUR + local.minute * MINUTE + local.second - stamp

@@ -27,7 +27,7 @@ PACES = (
     Pace(45 * MINUTE, 15 * MINUTE, 3 * WEEK, DAY, 7, 0.1),
     Pace(3 * HOUR, HOUR, 5 * WEEK, DAY, 7, 0.1),
     Pace(18 * HOUR, HOUR, 8 * WEEK, DAY, 7, 0.1),
-    Pace(4 * DAY, DAY, 15 * WEEK, WEEK, 7, 1.0),
+    Pace(4 * DAY, DAY, 14 * WEEK, WEEK, 7, 1.0),
     Pace(20 * DAY, WEEK, 52 * WEEK, DAY, 3, 1.0),
     Pace(inf, WEEK, 156 * WEEK, DAY, 3, 1.0),
 )

@@ -4,11 +4,11 @@ from bisect import bisect_left
 from collections import defaultdict
 from itertools import pairwise
 from math import exp, log
-from operator import add, mul, sub
+from operator import add, mul, sub, truediv
 
 from rowbell.judge.auto.pace import DAY, WEEK
 
-CYCLES = 6  # a slot's shape is its median over this many weeks, or days
+CYCLES = 7  # a slot's shape is its median over this many weeks, or days
 
 
 def middle(values: list[float]) -> float:
@@ -83,7 +83,10 @@ class Rhythm:
         members: dict[int, list[int]] = defaultdict(list)
         for index, slot in enumerate(slots):
             members[slot].append(index)
-        rough = {slot: middle([values[index] for index in indexes[-CYCLES:]]) for slot, indexes in members.items()}
+        # Shapes and levels are each found from the other, so this starts from rough levels that need no shapes.
+        sizes = self._by_point([sum(map(abs, values[week])) / len(values[week]) or 1.0 for week in self._weeks])
+        own = list(map(truediv, values, sizes) if self._relative else map(sub, values, self.levels))
+        rough = {slot: middle([own[index] for index in indexes[-CYCLES:]]) for slot, indexes in members.items()}
         if len(set(rough.values())) == 1 or (self._relative and max(rough.values()) <= 0):
             return
         levels = self._levels_under([rough[slot] for slot in slots], values)
@@ -93,11 +96,12 @@ class Rhythm:
             own = list(map(sub, values, levels))
 
         seen, past = {}, self.past.copy()
-        outage = self._relative and not all(levels)  # a week of it says nothing about the shape
+        has_zeros = self._relative and not all(values)
         for slot, indexes in members.items():
-            usable = [index for index in indexes if levels[index]] if outage else indexes
+            # A zero in a slot that mostly has rows is an outage, and says nothing about its shape.
+            usable = [index for index in indexes if values[index]] if has_zeros and rough[slot] else indexes
             shapes = seen[slot] = [own[index] for index in usable]
-            for index in indexes if outage and shapes else ():
+            for index in indexes if len(usable) < len(indexes) else ():
                 past[index] = middle(shapes)
             for n, index in enumerate(usable if len(usable) > 1 else ()):
                 # A point is left out of its own shape, or the errors would look smaller than they will be.
@@ -114,10 +118,10 @@ class Rhythm:
         busy = [shape for shape in rough if shape > 0]
         usual = sum(busy) / len(busy)
         ratios = (
-            [value / shape for value, shape in zip(values[week], rough[week], strict=True) if shape > 0]
+            [value / shape for value, shape in zip(values[week], rough[week], strict=True) if shape > 0 < value]
             for week in self._weeks
         )
-        return self._by_point([usual * max(middle(week or [1.0]), 0.0) for week in ratios])
+        return self._by_point([usual * middle(week or [0.0]) for week in ratios])
 
     def _by_point(self, levels: list[float]) -> list[float]:
         by_point: list[float] = []
