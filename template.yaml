@@ -238,7 +238,7 @@ Resources:
           Type: SQS
           Properties:
             Queue: !GetAtt Notices.Arn
-            BatchSize: 10
+            BatchSize: 3  # a slow destination may take over a minute of each
             ScalingConfig: {MaximumConcurrency: 2}
             FunctionResponseTypes: [ReportBatchItemFailures]
 
@@ -314,7 +314,8 @@ Resources:
                 Resource: [!GetAtt History.Arn, !GetAtt Anomalies.Arn]
                 Condition:
                   ForAllValues:StringLike:
-                    dynamodb:LeadingKeys: ["applied*", "turns*", "listings*", "measurements#*", "progress*", "health*"]
+                    # With `explain: true` it judges too, and so reads the last three.
+                    dynamodb:LeadingKeys: ["applied*", "turns*", "listings*", "measurements#*", "progress*", "health*", "points#*", "triage#*", "open*"]
               - Effect: Allow
                 Action: [dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:BatchWriteItem]
                 Resource: !GetAtt History.Arn
