@@ -3,11 +3,13 @@
 from bisect import bisect_left, bisect_right
 from datetime import UTC, datetime, timedelta
 from decimal import Context, Decimal, localcontext
+from functools import cache
 from itertools import islice, pairwise
 from typing import NamedTuple
 
 from rowbell.config.check import Check
 from rowbell.config.expect import Versus
+from rowbell.config.schedule import Timetable
 from rowbell.judge import auto, bands
 from rowbell.judge.bands import Verdict, exact
 from rowbell.model import Kind, Number, Outcome, Point
@@ -36,7 +38,7 @@ class Need(NamedTuple):
 def need(check: Check, time: datetime) -> Need:
     expect, versus = check.expect, check.expect.versus or Versus.model_construct()
     if expect.auto:
-        return Need(time - auto.reach(spacing(check, time)))
+        return Need(time - auto.reach(spacing(check)))
     if expect.method == "iqr":
         return Need(time, expect.history)
     if versus.average:
@@ -44,11 +46,16 @@ def need(check: Check, time: datetime) -> Need:
     return Need(earlier_by(time, versus.ago, check) if versus.ago else time, 1, versus.last_good)
 
 
-def spacing(check: Check, time: datetime) -> timedelta:
-    if check.bucket or not check.timetable:
-        return SPACINGS[check.bucket or "day"]
+def spacing(check: Check) -> timedelta:
+    """About how far apart its points are."""
+    timetable = None if check.bucket else check.timetable
+    return _shortest_gap(timetable) if timetable else SPACINGS[check.bucket or "day"]
+
+
+@cache
+def _shortest_gap(timetable: Timetable) -> timedelta:
     # From a fixed start, so that a cron line with uneven gaps always gives the same answer.
-    times = islice(check.timetable.after(datetime(2001, 1, 1, tzinfo=UTC)), 4)
+    times = islice(timetable.after(datetime(2001, 1, 1, tzinfo=UTC)), 4)
     return min((later - earlier for earlier, later in pairwise(times)), default=DAY)
 
 

@@ -182,6 +182,10 @@ class Engine(ABC):
     def bits_set(self, word: exp.Expr) -> exp.Expr:
         return exp.Anonymous(this="bit_count", expressions=[word])
 
+    def least_of_all(self, number: exp.Expr) -> exp.Expr:
+        """A window function: on each row, the smallest value of all rows."""
+        return exp.Window(this=exp.Min(this=number))
+
     def quotient(self, dividend: exp.Expr, divisor: exp.Expr) -> exp.Expr:
         """Of two whole numbers, neither negative, without the remainder."""
         return exp.IntDiv(this=dividend, expression=divisor)
@@ -242,6 +246,9 @@ def find(name: str, names: Iterable[str]) -> str | None:
 
 def find_table(name: str, listing: Listing) -> tuple[str, str]:
     """The schema and table that `name` or `schema.name` means."""
+    for schema, table in ((listing.default_schema, name), name.partition(".")[::2]):
+        if table in listing.schemas.get(schema, ()):
+            return schema, table
     known = {f"{schema}.{table}": (schema, table) for schema, tables in listing.schemas.items() for table in tables}
     known |= {table: (listing.default_schema, table) for table in listing.schemas.get(listing.default_schema, [])}
     if (found := find(name, known)) is None:

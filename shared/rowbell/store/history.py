@@ -124,11 +124,15 @@ def forget(store: Store, table_key: str, checks: Collection[Check], expires: dat
     """Deletes every point of some checks."""
     keys = {check.key for check in checks}
 
-    def without(page: Page | None) -> Page | None:
-        rows = {key: row for key, row in page.rows.items() if key.partition("[")[0] not in keys} if page else {}
-        return replace(page, rows=rows) if page and rows else None
+    def attempt(shelf: Shelf[Page]) -> None:
+        changes = []
+        for stored in store.query(shelf):
+            rows = {key: row for key, row in stored.value.rows.items() if key.partition("[")[0] not in keys}
+            if not rows:
+                changes.append(shelf.delete(stored))
+            elif len(rows) < len(stored.value.rows):
+                changes.append(shelf.put(stored.key, replace(stored.value, rows=rows), over=stored, expires=expires))
+        store.commit_each(changes)
 
     for shelf in {shelf_of(table_key, check) for check in checks}:
-        for stored in store.query(shelf):
-            if without(stored.value) != stored.value:
-                store.update(shelf, stored.key, without, expires=expires)
+        retrying(partial(attempt, shelf))
