@@ -169,3 +169,16 @@ def test_schema_changes_are_judged_again_from_the_same_columns_on_a_retry(shop):
     shop.write("stock", {"a": "text", "c": "int"})
     assert [shop.scan(at="04-01").one("it", "value") for _ in range(2)] == [3, 3]
     assert shop.scan().one("it", "value") == 0
+
+
+def test_folders_that_a_window_or_a_where_rules_out_are_never_opened(shop):
+    for day, site in [("03-01", "a"), ("03-02", "a"), ("03-02", "b")]:
+        (folder := shop.folder / "lake" / f"dt=2026-{day}" / f"site={site}").mkdir(parents=True)
+        (folder / "part.csv").write_text("n\n1\n2\n" if (day, site) == ("03-02", "a") else 'n\n1,"broken\n')
+    shop.database.source["files"]["lake"] = "lake"
+    checks = {
+        "where": {**ROWS, "where": "dt > '2026-03-01' AND (site = 'a' OR site = 'c') AND n > 1"},
+        "window": {**ROWS, "where": "site = 'a'", "bucket": "day", "lookback": "1h"},
+    }
+    shop.watch("lake", checks, time="dt")
+    assert [r["value"] for r in shop.scan(at="03-03 05:00").results] == [1, 2]

@@ -1,6 +1,7 @@
 """Opens a table for a check, with no more of its files than the check needs, and asks it where its data lies."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 
@@ -8,6 +9,7 @@ from sqlglot import exp
 
 from rowbell.config.check import Check, TimeColumn
 from rowbell.errors import MeasureError, TableError
+from rowbell.measure import user_sql
 from rowbell.measure.axis import EPOCH_UNITS, TICK
 from rowbell.measure.definition import Subject
 from rowbell.measure.formula import Formula, Part
@@ -56,17 +58,17 @@ class Reader:
         return self._relations[key]
 
     def subject(self, check: Check, start: datetime | None = None, end: datetime | None = None) -> Subject:
-        """The table, without the partitions that lie outside the range."""
-        column = check.partition or check.time
-        if not column or not (start or end) or not self.files or not self.files[-1].partitions:
+        """The table, without the partitions that the range or the check's `where` rules out."""
+        if not (files := self.files) or not files[-1].partitions:
             return Subject(self.engine, self.relation(), check, self.now)
-        first, last = partition_range(column, check.zone, start, end)
-        kept = [
-            file
-            for file in self.files
-            if (time := _partition_time(file, column)) is None or ((first or time) <= time <= (last or time))
-        ]
-        return Subject(self.engine, self.relation(kept), check, self.now)
+        if (column := check.partition or check.time) and (start or end):
+            first, last = partition_range(column, check.zone, start, end)
+            times = ((file, _partition_time(file, column)) for file in files)
+            files = [file for file, time in times if time is None or (first or time) <= time <= (last or time)]
+        if check.where and files and (condition := user_sql.about(check.where, self.engine, files[-1].partitions)):
+            with suppress(MeasureError):  # the statement will meet it too
+                files = self.engine.files_where(self.table, files, condition)
+        return Subject(self.engine, self.relation(files), check, self.now)
 
     def probe(self, part: Slice, formula: Formula) -> Cells:
         """Answers at once, and only once for all the checks that ask the same."""

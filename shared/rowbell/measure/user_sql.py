@@ -1,5 +1,6 @@
 """The SQL that users write in `where`, `sql` and `expression`: one expression that only reads."""
 
+from collections.abc import Collection
 from functools import lru_cache
 
 import sqlglot
@@ -58,3 +59,19 @@ def bind(text: str, engine: Engine, relation: Relation) -> exp.Expr:
             replacement.set("joins", table.args.get("joins"))
             table.replace(replacement)
     return tree
+
+
+def about(text: str, engine: Engine, columns: Collection[str]) -> exp.Expr | None:
+    """The parts of a condition that read only these columns. Every row that meets the condition meets them."""
+    try:
+        tree = parse(text, engine.dialect).unnest()
+    except ValueError:
+        return None
+    parts = [
+        part.copy()
+        for part in (tree.flatten() if isinstance(tree, exp.And) else [tree])
+        if (used := list(part.find_all(exp.Column)))
+        and all(find(column.name, columns) for column in used)
+        and not part.find(exp.Query)
+    ]
+    return sql.every(*parts) if parts else None

@@ -107,6 +107,10 @@ class Engine(ABC):
         """The files that a table is made of, without reading any; None if it is not made of files."""
         return None
 
+    def files_where(self, table: str, files: list[DataFile], condition: exp.Expr) -> list[DataFile]:
+        """Those of the files whose key=value folders meet a condition on these keys alone."""
+        return files
+
     def begin(self, scan_id: str, deadline: datetime | None) -> None:  # noqa: B027
         """A table's scan begins. For an engine whose statements can outlive this process and be picked up again."""
 

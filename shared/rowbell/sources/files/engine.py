@@ -103,6 +103,14 @@ class Files(DuckDB):
                 loaded.files = self._location(path).files(path)
             return list(loaded.files)
 
+    def files_where(self, table: str, files: list[DataFile], condition: exp.Expr) -> list[DataFile]:
+        from rowbell.sources.files import partitions
+
+        keys = partitions.columns(self.run, files, self.files(table), [], self._options[self._name(table)])
+        folders = f"SELECT {FILE_NUMBER}, {', '.join(keys.values())} FROM range({len(files)}) AS _({FILE_NUMBER})"
+        found = self.run(f"SELECT {FILE_NUMBER} FROM ({folders}) WHERE {self.sql(condition)} ORDER BY 1").rows
+        return [files[number] for (number,) in found]
+
     def relation(self, table: str, files: Sequence[DataFile] | None = None) -> Relation:
         name = self._name(table)
         files = files or self.files(table)
