@@ -62,6 +62,12 @@ def postgres():
 
 @unless_given("ROWBELL_TEST_MYSQL")
 def mysql():
+    with own_mysql() as url:
+        yield url
+
+
+@contextmanager
+def own_mysql(*settings):
     """MariaDB or MySQL, whichever is installed. `root` needs no password, and no time-zone tables are loaded."""
     server = find_program(["mariadbd", "mysqld"], ["/usr/sbin"], part="mysql")
     port = free_port()
@@ -73,7 +79,7 @@ def mysql():
             prepare([server, *options, "--initialize-insecure"], folder)
         command = [server, *options, f"--bind-address={HOST}", f"--port={port}", f"--socket={folder / 'socket'}"]
         command += ["--character-set-server=utf8mb4", "--innodb-flush-log-at-trx-commit=0", "--skip-log-bin"]
-        command += ["--loose-mysqlx=OFF"]
+        command += ["--loose-mysqlx=OFF", *settings]
         with running(command, folder, lambda: mysql_greets(port)):
             yield f"mysql://root@{HOST}:{port}/mysql"
 

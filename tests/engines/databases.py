@@ -9,7 +9,8 @@ from pathlib import Path
 
 from rowbell.config.references import parse_url
 
-# As DuckDB, PostgreSQL, MySQL and Trino spell them. `caseless` compares "e" equal to "É" where an engine can.
+DIALECTS = ("duckdb", "postgres", "mysql", "trino")
+# As each of those spells them. `caseless` compares "e" equal to "É" where an engine can.
 TYPES = {
     "int": ("BIGINT", "bigint", "BIGINT", "bigint"),
     "small": ("INTEGER", "integer", "INT", "integer"),
@@ -31,7 +32,7 @@ TYPES = {
 
 
 class Database:
-    spelling = 0  # its place in TYPES
+    dialect = "duckdb"
     holds_nan = True
 
     def __init__(self):
@@ -45,7 +46,7 @@ class Database:
         return '"' + name.replace('"', '""') + '"'
 
     def type(self, kind):
-        return TYPES[kind][self.spelling] if kind in TYPES else kind
+        return TYPES[kind][DIALECTS.index(self.dialect)] if kind in TYPES else kind
 
     def text(self, value):
         if isinstance(value, datetime):
@@ -106,7 +107,7 @@ class Parquet(Database):
 
 
 class Postgres(Database):
-    spelling = 1
+    dialect = "postgres"
 
     def __init__(self, url):
         import psycopg
@@ -129,7 +130,7 @@ class Postgres(Database):
 
 
 class MySQL(Database):
-    spelling = 2
+    dialect = "mysql"
     holds_nan = False
 
     def __init__(self, url):
@@ -162,7 +163,7 @@ class MySQL(Database):
 
 
 class Trino(Database):
-    spelling = 3
+    dialect = "trino"
 
     def __init__(self, url):
         from trino import dbapi

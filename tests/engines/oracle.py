@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from functools import cache
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
@@ -65,9 +66,10 @@ def points(check, table, at, since=None):
     other = table.others[check["other"]] if check.get("metric") == "row_count_difference" else None
     sides = [(table, rows), *([(other, other.rows)] if other else [])]
     groups = {_group(check, row) for _, side in sides for row in side} if check.get("group_by") else {()}
+    keyed = [(each, [(_group(check, row), row) for row in side]) for each, side in sides]
     found = {}
     for group in groups:
-        own = [(each, [row for row in side if _group(check, row) == group]) for each, side in sides]
+        own = [(each, [row for key, row in side if key == group]) for each, side in keyed]
         timed = [
             list(zip(each.times(check, side), side, strict=True)) if _windowed(check) else [] for each, side in own
         ]
@@ -90,12 +92,13 @@ def _windowed(check):
 
 
 def _group(check, row):
-    def key(value):
-        if isinstance(value, datetime) and value.tzinfo:
-            value = value.astimezone(UTC)
-        return value.isoformat() if isinstance(value, date) else float(value) if isinstance(value, Decimal) else value
+    return tuple(_key(row[name]) for name in check.get("group_by", ()))
 
-    return tuple(key(row[name]) for name in check.get("group_by", ()))
+
+def _key(value):
+    if isinstance(value, datetime) and value.tzinfo:
+        value = value.astimezone(UTC)
+    return value.isoformat() if isinstance(value, date) else float(value) if isinstance(value, Decimal) else value
 
 
 def duration(text):
@@ -112,13 +115,14 @@ def _windows(check, table, at, since):
     if not check.get("bucket"):
         return [(at, lambda t: anchor - lookback < t <= anchor, anchor)]
     after = since or anchor - lookback
-    starts = _bucket_starts(check, table.zone, min(after, anchor) - timedelta(days=63), anchor)
+    starts = _bucket_starts(check["bucket"], table.zone, min(after, anchor) - timedelta(days=63), anchor)
     closed = list(pairwise(starts))
     wanted = [(start, end) for start, end in closed if end > after] or closed[-1:]
     return [(start, lambda t, start=start, end=end: start <= t < end, end) for start, end in wanted]
 
 
-def _bucket_starts(check, zone, first, last):
+@cache
+def _bucket_starts(bucket, zone, first, last):
     """Tries every quarter of an hour, on one of which each zone's buckets start."""
     first = first.replace(minute=0, second=0, microsecond=0)
     quarters = (first + timedelta(minutes=15 * n) for n in range((last - first) // timedelta(minutes=15) + 1))
@@ -127,7 +131,7 @@ def _bucket_starts(check, zone, first, last):
         "day": lambda wall: wall.hour == 0,
         "week": lambda wall: wall.hour == 0 and wall.weekday() == 0,
         "month": lambda wall: wall.hour == 0 and wall.day == 1,
-    }[check["bucket"]]
+    }[bucket]
     return [each for each in quarters if (wall := each.astimezone(zone)).minute == 0 and begins(wall)]
 
 

@@ -4,12 +4,18 @@ import math
 from datetime import date
 from pathlib import Path
 
+import pytest
 import yaml
 
 from rowbell.messages import Request, new_job_id
 from rowbell.stages.local import Folder
 from tests.engines import oracle
 from tests.engines.samples import AT
+
+
+def on(*engines):
+    """Runs a test on these engines alone."""
+    return pytest.mark.parametrize("database", engines, indirect=True)
 
 
 class Project:

@@ -142,7 +142,7 @@ def _moments(column: Field, order: int, finish: Callable[..., Any]) -> Formula:
     """
 
     def power(k: int) -> Part:
-        distance = sql.cast(sql.op(_wide(column), "-", in_slice(exp.Min(this=_wide(column)))), "double")
+        distance = sql.cast(sql.op(_wide(column), "-", column.engine.least_of_all(_wide(column))), "double")
         return Part(None, exp.Sum(this=sql.op(exp.Pow(this=distance, expression=sql.number(k)), "*", repeats())))
 
     def central(values: Any, *sums: Any) -> Any:

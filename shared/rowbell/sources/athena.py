@@ -142,10 +142,7 @@ class Athena(TrinoSQL):
         columns = pages[0]["ResultSet"]["ResultSetMetadata"]["ColumnInfo"]
         readers = [VALUES.get(each["Type"], str) for each in columns]
         rows = [row["Data"] for page in pages for row in page["ResultSet"]["Rows"]][1:]  # the first has the names
-        return [
-            tuple(read(cell["VarCharValue"]) if cell else None for read, cell in zip(readers, row, strict=True))
-            for row in rows
-        ], columns
+        return [tuple(_read(read, cell) for read, cell in zip(readers, row, strict=True)) for row in rows], columns
 
     def _call(self, operation: str, **arguments: Any) -> Any:
         """Waits for as long as a statement may run while the account's quota of queries or of calls is used up."""
@@ -218,6 +215,10 @@ def _column(described: Json, in_glue: str | None) -> Column:
         declared = f"decimal({described['Precision']},{described['Scale']})"
     found = column(described["Name"], declared)
     return found._replace(declared=in_glue) if in_glue and found.type == "opaque" else found
+
+
+def _read(read: Callable[[str], Any], cell: Json) -> Any:
+    return read(cell["VarCharValue"]) if "VarCharValue" in cell else None
 
 
 def _scanned(execution: Json) -> int:

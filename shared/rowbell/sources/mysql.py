@@ -61,6 +61,11 @@ SETTINGS = {
     "sql_select_limit": 2**64 - 1,
     "div_precision_increment": 30,  # or a quotient, a mean or a variance keeps four decimal places
 }
+ON_MARIADB = {
+    "default_regex_flags": "''",
+    "max_sort_length": 65_536,  # groups that agree on this many bytes may be merged; it is 1,024 by default
+    "sort_buffer_size": "GREATEST(@@sort_buffer_size, 4194304)",  # which must hold some such keys
+}
 CONNECT_SECONDS = 10
 TIMED_OUT = (1317, 1969, 3024)
 # These errors are found before any row is read, so their text cannot quote one.
@@ -101,7 +106,7 @@ class MySQL(Engine):
                 cursor.execute("SELECT version() LIKE '%MariaDB%'")
                 if cursor.fetchall()[0][0]:
                     self._exact_collation = "utf8mb4_nopad_bin"
-                    own = {"max_statement_time": seconds, "default_regex_flags": "''"}
+                    own = {"max_statement_time": seconds, **ON_MARIADB}
                 else:
                     self._exact_collation, own = "utf8mb4_0900_bin", {"max_execution_time": int(seconds * 1000)}
                 cursor.execute("SET " + ", ".join(f"{key} = {value}" for key, value in (SETTINGS | own).items()))
@@ -203,6 +208,11 @@ class MySQL(Engine):
     def is_time(self, time: exp.Expr) -> exp.Expr:
         parts = call("LEAST", call("MONTH", time.copy()), call("DAYOFMONTH", time))
         return exp.GT(this=parts, expression=exp.Literal.number(0))
+
+    def least_of_all(self, number: exp.Expr) -> exp.Expr:
+        # For MIN, MariaDB would read all rows again for each row.
+        order = exp.Order(expressions=[exp.Ordered(this=number.copy(), nulls_first=False)])
+        return exp.Window(this=exp.FirstValue(this=number), order=order)
 
     def microseconds(self, time: exp.Expr) -> exp.Expr:
         return call("TIMESTAMPDIFF", exp.var("MICROSECOND"), "1970-01-01", time)

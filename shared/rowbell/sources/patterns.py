@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
+from itertools import pairwise
 
 from rowbell.errors import MeasureError
 
@@ -26,16 +27,14 @@ BOUNDARIES = {
     r"\b": f"(?:(?<={WORD})(?!{WORD})|(?<!{WORD})(?={WORD}))",
     r"\B": f"(?:(?<={WORD})(?={WORD})|(?<!{WORD})(?!{WORD}))",
 }
-CHARACTER = r"(?:\\x\{[0-9a-fA-F]+\}|\\x[0-9a-fA-F]{2}|\\0[0-7]{0,2}|\\[afnrtv]|\\[^0-9A-Za-z]|[^\\])"
+CHARACTER = r"(?:\\x\{[0-9a-fA-F]+\}|\\x[0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\0[0-7]{0,2}|\\[afnrtv]|\\[^0-9A-Za-z]|[^\\])"
 CLASS = r"\\[dwsDWS]|\\[pP](?:\{\w+\}|\w)"
 PART = re.compile(
     rf"(?P<flags>\(\?[ims]*(?:-[ims]+)?[:)])|(?P<open>\((?:\?P?<\w+>|\?<?[=!])?)|(?P<same>[|*+?]|\{{\d+(?:,\d*)?\}})"
     rf"|\[(?P<members>\^?+\]?+(?:\[:\^?\w+:\]|\\.|[^\]])*)\]|(?P<class>{CLASS})|{CHARACTER}|(?P<other>\\.)",
     re.DOTALL,
 )
-MEMBER = re.compile(
-    rf"(?P<class>\[:\^?\w+:\]|{CLASS})|(?P<first>{CHARACTER}|\\.)(?:-(?P<last>{CHARACTER}))?", re.DOTALL
-)
+MEMBER = re.compile(rf"\[:\^?\w+:\]|{CLASS}|(?P<first>{CHARACTER})(?:-(?P<last>{CHARACTER}))?|\\.", re.DOTALL)
 
 
 def regex(pattern: str, end: str = r"\z") -> str:
@@ -76,31 +75,37 @@ def _bracket(members: str, any_case: bool) -> str:
     ranges: Ranges = []
     properties = ""  # such as \p{L}, which is left to the engine
     for member in MEMBER.finditer(members.removeprefix("^")):
-        if not (name := member["class"]):
+        name = member[0]
+        if member["first"]:
             ranges.append((_code(member["first"]), _code(member["last"] or member["first"])))
         elif name[1] in "pP":
             properties += f"{name[:2]}{{{name[2:].strip('{}')}}}"
         else:
-            ranges += _named(name)
-    if any_case:
-        held = [code for code in _cases() if any(first <= code <= last for first, last in ranges)]
-        ranges += [(other, other) for code in held for other in _cases()[code] if other not in held]
+            ranges += _named(name, any_case)
+    ranges = _in_any_case(ranges) if any_case else ranges
     spelled = (_spelled(first) + ("" if first == last else f"-{_spelled(last)}") for first, last in ranges)
     return f"[{'^' * members.startswith('^')}{''.join(spelled)}{properties}]"
 
 
-def _named(name: str) -> Ranges:
+def _named(name: str, any_case: bool) -> Ranges:
     bare = name.strip("\\[:^]")
     if not (ends := [ord(character) for character in CLASSES.get(bare.lower(), "")]):
-        raise MeasureError(f"The pattern has an unknown class {name}.")
-    if bare.isupper() or "^" in name:
-        ends = [1, *(code + (1 if n % 2 else -1) for n, code in enumerate(ends)), sys.maxunicode]
-    return [(first, last) for first, last in zip(ends[::2], ends[1::2], strict=True) if first <= last]
+        raise MeasureError(f"The pattern has {name} in brackets, where it means nothing.")
+    ranges = list(zip(ends[::2], ends[1::2], strict=True))
+    if not (bare.isupper() or "^" in name):
+        return ranges
+    taken = [(0, 0), *sorted(_in_any_case(ranges) if any_case else ranges), (sys.maxunicode + 1, 0)]
+    return [(last + 1, first - 1) for (_, last), (first, _) in pairwise(taken) if first - last > 1]
+
+
+def _in_any_case(ranges: Ranges) -> Ranges:
+    held = {code for code in _cases() if any(first <= code <= last for first, last in ranges)}
+    return ranges + [(code, code) for code in sorted({other for code in held for other in _cases()[code]} - held)]
 
 
 def _code(character: str) -> int:
-    if character.startswith(r"\x"):
-        return min(int(character[2:].strip("{}") or "0", 16), sys.maxunicode)
+    if character.startswith((r"\x", r"\u")):
+        return min(int(character[2:].strip("{}"), 16), sys.maxunicode)
     if character.startswith(r"\0"):
         return int(character[1:], 8)
     return ord(CONTROLS.get(character[1:], character[-1]))

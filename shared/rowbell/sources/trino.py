@@ -1,10 +1,12 @@
 """A Trino server: `trino://USER:PASSWORD@HOST:PORT/CATALOG/SCHEMA`."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+import requests
 from sqlglot import exp
 from trino import auth, dbapi, exceptions
 
@@ -41,14 +43,16 @@ class Trino(TrinoSQL):
         self._pool: Pool[Any] = Pool(source.connections, self._connect, lambda cursor: True)
 
     def _connect(self) -> Any:
-        url, connect = self._url, dbapi.Connection
-        return connect(  # type: ignore[no-untyped-call]
+        url, session = self._url, requests.Session()
+        # With each request, since REQUESTS_CA_BUNDLE would outrank the session's own.
+        session.request = partial(session.request, verify=self._options.get("ssl_ca"))  # type: ignore[method-assign]
+        return dbapi.Connection(  # type: ignore[no-untyped-call]
             host=url.host,
             port=self._port,
             user=url.user,
             auth=auth.BasicAuthentication(url.user or "", url.password) if url.password else None,
             http_scheme="https" if self._secure else "http",
-            verify=self._options.get("ssl_ca", True),
+            http_session=session,
             catalog=self._catalog,
             schema=self._schema,
             source="rowbell",
@@ -71,6 +75,8 @@ class Trino(TrinoSQL):
                 raise self._unreachable(str(error)) from None
 
     def _unreachable(self, reason: str) -> SourceError:
+        if re.match("error 40[13]", reason):
+            reason = "it refused the user or the password"
         reason = reason.rpartition("Caused by ")[2].partition("\n")[0][:300]
         return SourceError(f"Trino at {self._url.host}:{self._port} cannot be reached: {reason}")
 
