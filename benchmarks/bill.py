@@ -134,8 +134,8 @@ def warehouse():
         values = ", ".join(
             f"CASE WHEN random() > 0.05 THEN round(random()::numeric * 500, 2) END AS {c}" for c in COLUMNS
         )
-        minutes = "generate_series(timestamptz '{0}' - interval '{1}', timestamptz '{0}' + interval '9h', '1m')"
-        times = f"SELECT {minutes.format(START, '3d')} AS ts UNION SELECT {minutes.format(START - timedelta(days=365), '3d')}"
+        minutes = "generate_series(timestamptz '{0}' - interval '3d', timestamptz '{0}' + interval '9h', '1m')"
+        times = " UNION ".join(f"SELECT {minutes.format(at)} AS ts" for at in (START, START - timedelta(days=365)))
         connection.execute(
             f"CREATE SCHEMA {schema}; CREATE TABLE {schema}.t AS SELECT ts, {values} FROM ({times}) AS m"
         )

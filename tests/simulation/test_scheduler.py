@@ -247,6 +247,15 @@ def test_globs_and_profiles_find_their_tables_in_the_listing():
     assert checks == {"": 0, "refunds": 1, "main": 2, "main.orders": 8, "main.refunds": 8}
 
 
+def test_a_table_that_moves_under_a_glob_keeps_its_anomaly():
+    world = world_of(hourly(check=FAILING))
+    world.round()
+    world.apply(config_of(f"tables: [{{source: shop, {hourly('ord*', FAILING)}}}]"))
+    for _ in range(3):
+        world.round(minutes=1)
+    assert [it.status for it in world.anomalies()] == ["new"]
+
+
 def test_a_removed_table_is_voided_once_its_last_scan_has_ended():
     world = world_of(hourly(check=FAILING))
     world.tick()

@@ -15,6 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 from rowbell.aws.clients import client, explained
 from rowbell.aws.stack import own_stack
 from rowbell.errors import AwsError, RowbellError, UsageError
+from rowbell.messages import Scan
 from rowbell.stages.queued.letters import Queue
 
 Answer = dict[str, Any]
@@ -42,7 +43,9 @@ def each_message(queue: Queue, event: dict[str, Any], kind: Any, handle: Callabl
     def handle_record(record: SQSRecord) -> None:
         receives = int(record.attributes.approximate_receive_count)
         try:
-            handle(_read(kind, record.body), receives)
+            if isinstance(message := _read(kind, record.body), Scan):  # a function that is killed says no more
+                logger().info(queue, job=message.request.job_id, scan=message.id, message_id=record.message_id)
+            handle(message, receives)
         except Exception as error:
             _report(error, record, receives)
             # Left alone, it would stay hidden, and hold up its lane, for as long as the function may run.

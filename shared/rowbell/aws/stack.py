@@ -49,7 +49,7 @@ class Stack:
     @property
     def outline(self) -> Config:
         """The same without its checks, which is much quicker to read. It is empty until something is applied."""
-        return applied.outline if (applied := current(self.store)) else Config()
+        return applied.outline if (applied := current(self.store)) else Config.model_construct()
 
     @cached_property
     def user(self) -> str:

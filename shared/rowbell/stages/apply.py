@@ -3,7 +3,7 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
@@ -20,7 +20,7 @@ from rowbell.errors import UsageError
 from rowbell.stages.triggers import mark
 from rowbell.store.applied import CURRENT, DIRECTORIES, ENTRIES, ONLY, Current, Directory, applied, entry_key
 from rowbell.store.backend import Conflict
-from rowbell.store.store import Store, Stored
+from rowbell.store.store import Shelf, Store, Stored
 from rowbell.store.turns import TURNS
 
 SECRET_OPTIONS = ("password", "passwd", "token", "secret")  # as parts of the names of a URL's options
@@ -49,7 +49,7 @@ def require_publishable(config: Config) -> None:
 
 def propose(config: Config, store: Store) -> Proposal:
     over = store.get(CURRENT, ONLY)
-    before = applied(store, over.value.version).config if over else Config()
+    before = applied(store, over.value.version).config if over else Config.model_construct()
     # As it would be read back, so that a date or a tuple that is stored as something else shows no difference.
     stored = Config.model_validate_json(config.model_dump_json(exclude_defaults=True))
     return Proposal(config, list(_differences(before, stored)), over, is_new=not over or before != stored)
@@ -111,7 +111,7 @@ def _drop_before(version: str, store: Store) -> None:
     leases = (stored.value.lease for stored in store.query(TURNS))
     number = min([version, *(lease.scan.version for lease in leases if lease)]).partition("-")[0]
     for shelf in (ENTRIES, DIRECTORIES):
-        unparsed = replace(shelf, type=Any)
+        unparsed = Shelf[Any](shelf.area, shelf.partition, Any)
         store.force([unparsed.delete(stored) for stored in store.query(unparsed, end=number)])
 
 
@@ -134,7 +134,9 @@ def _tables(config: Config) -> dict[str, Table]:
     for entry in config.tables:
         entries[entry.source, entry.table].append(entry)
     # Holidays and the calendar are settings, and a change of them is not one of every table.
-    return {f"{source}/{name}": joined(Config(), name, same) for (source, name), same in entries.items()}
+    return {
+        f"{source}/{name}": joined(Config.model_construct(), name, same) for (source, name), same in entries.items()
+    }
 
 
 def _checks(name: str, table: Table) -> dict[str, Check]:

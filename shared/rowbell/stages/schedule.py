@@ -9,6 +9,7 @@ from functools import cache, partial
 from itertools import islice
 from typing import NamedTuple
 
+from rowbell.config.targets import listed_sources
 from rowbell.messages import Scan, Trouble, new_job_id
 from rowbell.model import Clock, digest, table_key
 from rowbell.stages.due import SCHEDULED, Due, due
@@ -18,6 +19,7 @@ from rowbell.stages.track import source_is_down
 from rowbell.store.applied import Applied, Target, current
 from rowbell.store.backend import Conflict
 from rowbell.store.store import Store, Stored
+from rowbell.store.tables import LISTINGS
 from rowbell.store.turns import LAST_ROUND, ROUNDS, TURNS, Lease, Turn, change_lease, release
 
 LANE_SECONDS = 180  # of work queued in a lane: enough to last until the next round, and little for an event to wait on
@@ -91,10 +93,15 @@ class Scheduler:
     def retire(self) -> None:
         """Waits for a removed table's last scan, which could otherwise open an anomaly that nothing would close."""
         gone = [stored for key, stored in self.turns.items() if key not in self.targets and not stored.value.lease]
-        if gone:
+        if gone and not any(map(self._awaits_listing, listed_sources(self.applied.outline))):
             self.send("verdicts", [Letter(Retire(True))])
             with suppress(Conflict):
                 self.store.commit_each(map(TURNS.delete, gone))
+
+    def _awaits_listing(self, source: str) -> bool:
+        """Until it is listed, a table that has just been put under a glob looks as if it had been removed."""
+        turn = self._turn(table_key(source, "", "source"))
+        return turn.triggered or bool(turn.lease) or not self.store.get(LISTINGS, source)
 
     def _lease(self, keys: Sequence[str]) -> Iterator[Lease]:
         queued: dict[str, Counter[int]] = defaultdict(Counter)  # milliseconds, by source and lane

@@ -19,7 +19,7 @@ OVERHEAD = 0.5  # seconds for which a scan holds its lane besides its statements
 
 def handle(message: Message, store: Store, clock: Clock, send: Send) -> None:
     applied = current(store)
-    config = applied.outline if applied else Config()
+    config = applied.outline if applied else Config.model_construct()
     batches: list[str | None] = []
     if isinstance(message, Command):
         batches = [triage(message, config, store, clock)]
