@@ -71,9 +71,10 @@ def test_one_late_value_decides_the_type_of_an_object_column():
     assert values(frame, {"rule": "type", "column": "x", "type": "integer"}) == [1]
 
 
-def test_a_column_with_no_values_suits_every_check():
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_column_with_no_values_suits_every_check(make):
     checks = {"rule": "matches", "column": "x", "pattern": "a"}, {"rule": "between", "column": "x", "min": np.int64(1)}
-    assert values(pd.DataFrame({"x": [None, None]}), *checks, {"rule": "not_null", "column": "x"}) == [0, 0, 2]
+    assert values(make({"x": [None, None]}), *checks, {"rule": "not_null", "column": "x"}) == [0, 0, 2]
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, lambda columns: pl.from_pandas(pd.DataFrame(columns))])

@@ -28,6 +28,6 @@ def listed(written: Any) -> list[Any]:
 
 
 def required(written: Map, key: str) -> str:
-    if written.get(key) is None:
+    if written.get(key) in (None, ""):
         raise written.line.error(f"'{key}' is missing")
     return str(written[key])

@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 from typing import Any
 
 import duckdb
@@ -16,8 +17,7 @@ from rowbell.sources.engine import DataFile, Relation, find_table
 
 
 class Frames(DuckDB):
-    """Each frame is read once, into DuckDB's memory: a stream has no rows left for a second statement, and a lazy
-    frame would be computed again."""
+    """Each frame is read once, into DuckDB's memory: a stream has no rows left for a second statement."""
 
     def __init__(self, source: Source, frames: Mapping[str, Any]) -> None:
         super().__init__(source)
@@ -36,8 +36,6 @@ class Frames(DuckDB):
                 self._tables[name] = exp.table_(f"frame_{number}")
             except duckdb.Error as error:
                 self._tables[name] = f"{reason(error)}. Look for a column of mixed or unusual types"
-            except ImportError as error:
-                self._tables[name] = f"it needs {error.name}, which is not installed"
         return db.execute("SET enable_external_access = false; SET pandas_analyze_sample = 1000")
 
     def listing(self) -> Listing:
@@ -62,6 +60,8 @@ def _prepared(name: str, frame: Any) -> Any:
         names = list(frame.columns)
     elif hasattr(frame, "collect_schema"):  # Polars
         names = frame.collect_schema().names()
+        if not find_spec("pyarrow"):  # Polars' own Arrow stream would do, but DuckDB refuses its all-null columns
+            raise UsageError("Reading a Polars frame needs pyarrow. Install it.")
     elif hasattr(getattr(frame, "schema", None), "names"):  # Arrow
         names = frame.schema.names
     else:
