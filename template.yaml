@@ -53,6 +53,20 @@ Parameters:
     Type: String
     Default: ""
     Description: Who is told when Rowbell itself is in trouble.
+  OidcIssuer:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(https://.+)?$
+    Description: The OpenID Connect issuer that people sign in to the pages with. Left empty, the stack makes a Cognito user pool.
+  OidcClientId:
+    Type: String
+    Default: ""
+    Description: Rowbell's client id at that issuer. Register the output SignInCallback as its redirect URI.
+  OidcClientSecret:
+    Type: String
+    Default: ""
+    AllowedPattern: ^[\w/+=.@-]*$
+    Description: The name of the secret that holds that client's secret, if it has one.
   ProfilerMemory:
     Type: Number
     Default: 1024
@@ -72,6 +86,11 @@ Parameters:
     Description: How many days logs are kept.
 
 Rules:
+  AnIssuerNeedsAClient:
+    RuleCondition: !Not [!Equals [!Ref OidcIssuer, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref OidcClientId, ""]]
+        AssertDescription: With OidcIssuer, give OidcClientId too.
   SubnetsNeedSecurityGroups:
     RuleCondition: !Not [!EachMemberEquals [!Ref SubnetIds, ""]]
     Assertions:
@@ -89,6 +108,8 @@ Conditions:
   HasTopics: !Not [!Equals [!Join ["", !Ref Topics], ""]]
   HasEmailIdentities: !Not [!Equals [!Join ["", !Ref EmailIdentities], ""]]
   HasSubnetIds: !Not [!Equals [!Join ["", !Ref SubnetIds], ""]]
+  UsesCognito: !Equals [!Ref OidcIssuer, ""]
+  HasOidcClientSecret: !Not [!Equals [!Ref OidcClientSecret, ""]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
 
 Globals:
@@ -231,6 +252,8 @@ Resources:
       CodeUri: functions/notifier
       Role: !GetAtt NotifierRole.Arn
       LoggingConfig: {LogGroup: !Ref NotifierLogs}
+      Environment:
+        Variables: {ROWBELL_APP_URL: !Sub "https://${Gateway}.execute-api.${AWS::Region}.${AWS::URLSuffix}"}
       MemorySize: 512
       Timeout: 300
       Events:
@@ -245,6 +268,109 @@ Resources:
   NotifierLogs:
     Type: AWS::Logs::LogGroup
     Properties: {RetentionInDays: !Ref LogDays}
+
+  Api:
+    Type: AWS::Serverless::Function
+    Properties:
+      Description: The pages and the JSON API
+      CodeUri: functions/api
+      Role: !GetAtt ApiRole.Arn
+      LoggingConfig: {LogGroup: !Ref ApiLogs}
+      MemorySize: 1024
+      Timeout: 29
+      Environment:
+        Variables:
+          ROWBELL_OIDC_ISSUER: !If
+            - UsesCognito
+            - !Sub https://cognito-idp.${AWS::Region}.${AWS::URLSuffix}/${UserPool}
+            - !Ref OidcIssuer
+          ROWBELL_OIDC_CLIENT_ID: !If [UsesCognito, !Ref UserPoolClient, !Ref OidcClientId]
+          ROWBELL_OIDC_SECRET: !Ref OidcClientSecret
+
+  ApiLogs:
+    Type: AWS::Logs::LogGroup
+    Properties: {RetentionInDays: !Ref LogDays}
+
+  # ---- The web app. It is not an AWS::Serverless::HttpApi, which would depend on the function, and so on the
+  # sign-in client, which needs its address.
+
+  Gateway:
+    Type: AWS::ApiGatewayV2::Api
+    Properties: {Name: !Ref AWS::StackName, ProtocolType: HTTP}
+
+  GatewayStage:
+    Type: AWS::ApiGatewayV2::Stage
+    Properties:
+      ApiId: !Ref Gateway
+      StageName: $default
+      AutoDeploy: true
+      DefaultRouteSettings: {ThrottlingRateLimit: 10, ThrottlingBurstLimit: 50}  # bounds what strangers can cost
+
+  GatewayIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Properties:
+      ApiId: !Ref Gateway
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt Api.Arn
+      PayloadFormatVersion: "2.0"
+
+  GatewayPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref Api
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Gateway}/*
+
+  ApiRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Gateway
+      RouteKey: ANY /api/{proxy+}
+      AuthorizationType: AWS_IAM
+      Target: !Sub integrations/${GatewayIntegration}
+
+  # The function verifies an OIDC token on every request to this route. An HTTP API's authorizer cannot take its
+  # place: it can refuse a browser, but not send it to sign in.
+  PagesRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Gateway
+      RouteKey: $default
+      AuthorizationType: NONE
+      Target: !Sub integrations/${GatewayIntegration}
+
+  UserPool:
+    Type: AWS::Cognito::UserPool
+    Condition: UsesCognito
+    Properties:
+      AdminCreateUserConfig: {AllowAdminCreateUserOnly: true}
+      UsernameAttributes: [email]
+      UsernameConfiguration: {CaseSensitive: false}
+      AutoVerifiedAttributes: [email]
+      UserAttributeUpdateSettings: {AttributesRequireVerificationBeforeUpdate: [email]}
+      Policies: {PasswordPolicy: {MinimumLength: 12}}
+
+  UserPoolDomain:
+    Type: AWS::Cognito::UserPoolDomain
+    Condition: UsesCognito
+    Properties:
+      UserPoolId: !Ref UserPool
+      Domain: !Sub ["rowbell-${id}", {id: !Select [2, !Split [/, !Ref AWS::StackId]]}]  # no other account may have it
+
+  UserPoolClient:
+    Type: AWS::Cognito::UserPoolClient
+    Condition: UsesCognito
+    Properties:
+      UserPoolId: !Ref UserPool
+      SupportedIdentityProviders: [COGNITO]
+      AllowedOAuthFlowsUserPoolClient: true
+      AllowedOAuthFlows: [code]
+      AllowedOAuthScopes: [openid, email]
+      CallbackURLs: [!Sub "https://${Gateway}.execute-api.${AWS::Region}.${AWS::URLSuffix}/auth/callback"]
+      PreventUserExistenceErrors: ENABLED
+      IdTokenValidity: 8  # the length of a session
+      TokenValidityUnits: {IdToken: hours}
 
   # ---- Roles. Each may write only its own partitions of the tables.
   # CloudFormation cannot map over a list, so names become ARNs by being joined and split again.
@@ -521,6 +647,51 @@ Resources:
                   Condition: {StringLike: {kms:ViaService: ["secretsmanager.*"]}}
                 - !Ref AWS::NoValue
 
+  ApiRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
+      Policies:
+        - PolicyName: api
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt ApiLogs.Arn
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:Query]
+                Resource: [!GetAtt History.Arn, !GetAtt Anomalies.Arn]
+              - Effect: Allow
+                Action: [dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:BatchWriteItem]
+                Resource: !GetAtt History.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: ["turns*"]}
+              - Effect: Allow
+                Action: [dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:BatchWriteItem]
+                Resource: !GetAtt Anomalies.Arn
+                Condition:
+                  ForAllValues:StringLike:
+                    dynamodb:LeadingKeys: ["open*", "archive*", "hushes#*", "triage#*", "health*", "receipts*", "outbox*", "mutes*"]
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: [!GetAtt Events.Arn, !GetAtt Notices.Arn]
+              - !If
+                - HasOidcClientSecret
+                - Effect: Allow
+                  Action: secretsmanager:GetSecretValue
+                  Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${OidcClientSecret}-??????
+                - !Ref AWS::NoValue
+              - !If
+                - HasKmsKeys
+                - Effect: Allow
+                  Action: kms:Decrypt
+                  Resource: !Ref KmsKeys
+                  Condition: {StringLike: {kms:ViaService: ["secretsmanager.*"]}}
+                - !Ref AWS::NoValue
+
   # ---- Tables. They outlive the stack.
 
   History:
@@ -745,6 +916,9 @@ Resources:
       AlarmActions: [!Ref AlarmTopic]
 
 Outputs:
+  AppUrl: {Value: !Sub "https://${Gateway}.execute-api.${AWS::Region}.${AWS::URLSuffix}", Description: The web app}
+  SignInCallback: {Value: !Sub "https://${Gateway}.execute-api.${AWS::Region}.${AWS::URLSuffix}/auth/callback"}
+  UserPool: {Condition: UsesCognito, Value: !Ref UserPool, Description: Add the people who may sign in to this Cognito pool}
   HistoryTable: {Value: !Ref History}
   AnomaliesTable: {Value: !Ref Anomalies}
   EventsQueue: {Value: !Ref Events}

@@ -61,6 +61,8 @@ def cloudformation():
             resource["Properties"]["FunctionName"] = name
     sent = transform(written, {}, SimpleNamespace(load=dict))
     sent["Resources"] = {name: it for name, it in sent["Resources"].items() if it["Type"].endswith(KINDS)}
+    for name in ("Gateway", "UserPool", "UserPoolClient"):  # moto cannot make these, and only their ids are used
+        sent["Parameters"][name] = {"Type": "String", "Default": name.lower()}
     return json.dumps(sent)
 
 
@@ -233,7 +235,7 @@ class Cloud(ExitStack):
             role = deployed["Role"].rpartition("/")[2]
             policies = iam.list_role_policies(RoleName=role)["PolicyNames"]
             documents = [iam.get_role_policy(RoleName=role, PolicyName=it)["PolicyDocument"] for it in policies]
-            mapping = next((it["Properties"] for it in written["Events"].values() if it["Type"] == "SQS"), None)
+            mapping = next((it["Properties"] for it in written.get("Events", {}).values() if it["Type"] == "SQS"), None)
             queue = mapping and mapping["Queue"]["Fn::GetAtt"][0]
             self.functions[name] = Function(
                 getattr(import_module(f"{written['CodeUri'].strip('/').replace('/', '.')}.{module}"), handler),

@@ -9,7 +9,7 @@ QUEUES = resources("AWS::SQS::Queue")
 MAPPINGS = [
     (function, event["Properties"])
     for function in functions().values()
-    for event in function["Events"].values()
+    for event in function.get("Events", {}).values()
     if event["Type"] == "SQS"
 ]
 

@@ -9,6 +9,7 @@ from rowbell.errors import UsageError
 from rowbell.stages.home import Home
 from rowbell.stages.local import Folder
 from rowbell.web.server import Server
+from rowbell.web.visit import Visit
 
 PORT = 8642
 
@@ -34,6 +35,8 @@ def command(home: Home, port: int) -> None:
 def serve(home: Home, port: int) -> None:
     """Port 0 takes any that is free."""
     home.store  # noqa: B018 (a missing file is told here, and not on each page)
+    if problem := Visit(home).problem:
+        click.echo(f"You can only look until this is mended. {problem}", err=True)
     try:
         server = Server(home, port, reopened)
     except OSError as error:

@@ -46,7 +46,7 @@ _turn = Lock()  # the resolver keeps the current event in its class
 def answer(event: Event, visit: Visit, origin: str) -> Event:
     """`origin` is the app's own, such as https://host."""
     with _turn:
-        resolver().append_context(visit=visit, origin=origin)
+        resolver().context.update(visit=visit, origin=origin)
         answered = resolver().resolve(event, LambdaContext())
     return answered | {"headers": HEADERS | answered["headers"]}
 
@@ -111,7 +111,7 @@ def _for_browser(route: Route, visit: Visit, parts: dict[str, str]) -> Response[
     pairs = parse_qsl(event.raw_query_string if route.method == "GET" else _body())
     back, done = own_path(dict(pairs).get("back", "/")), dict(pairs).get("done")
     pairs = [(name, text) for name, text in pairs if name not in ("back", "done")]
-    resolver().append_context(back=back)
+    resolver().context["back"] = back
     given = from_pairs(route.takes, pairs)
     result = route.function(visit, given, **parts)
     if route.method == "POST":

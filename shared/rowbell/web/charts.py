@@ -1,6 +1,7 @@
 """A series as a picture: the shapes of an SVG that needs no script, or the data of a chart that can be explored."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -32,7 +33,8 @@ def extent(points: Sequence[Point]) -> tuple[float, float]:
             if point.upper is not None and (point.upper <= high + reach or (broken and point.value > point.upper)):
                 values.append(point.upper)
     low, high = min(values), max(values)
-    margin = MARGIN * (high - low) or MARGIN * abs(high) or 1
+    high = high if high or low else 1  # a row of zeros lies at the bottom
+    margin = MARGIN * (high - low or abs(high))
     return low - margin, high + margin
 
 
@@ -60,6 +62,8 @@ def sketch(points: Sequence[Point], width: int, height: int) -> Sketch:
         line += _path([(at, y(point.value)) for at, point in run if point.value is not None])
     for _, banded in groupby(((at, _edges(point, low, high)) for at, point in placed), lambda it: it[1] is None):
         edges = [(at, edge) for at, edge in banded if edge]
+        if len(edges) == 1:  # it would have no area
+            edges = [(edges[0][0] + aside, edges[0][1]) for aside in (-4, 4)]
         band += _path([(at, y(edge[1])) for at, edge in edges] + [(at, y(edge[0])) for at, edge in reversed(edges)])
     marked = [(at, it) for at, it in placed if it.outcome == "fail" or it is points[-1]]
     dots = [(at, y(it.value), str(it.outcome)) for at, it in marked if it.value is not None]
@@ -71,15 +75,18 @@ def _path(corners: list[tuple[float, float]]) -> str:
     return "M" + " ".join(f"{x},{y}" for x, y in corners) if corners else ""
 
 
-def chart_data(points: Sequence[Point], check: CheckFacts | None, shared: Sequence[Point] = ()) -> dict[str, Any]:
-    """What chart.js draws. Charts with the same `shared` points have the same scale."""
-    low, high = extent(shared or points)
+def chart_data(
+    points: Sequence[Point], check: CheckFacts | None, focus: datetime | None = None, scale: Sequence[Point] = ()
+) -> dict[str, Any]:
+    """What chart.js draws. Given the points that set the `scale`, others that lie beyond it are drawn at its edge."""
+    low, high = extent(scale or points)
     edges = [_edges(point, low, high) or (None, None) for point in points]
     return {
         "zone": check.timezone if check else "UTC",
         "range": [low, high],
         "times": [point.time.timestamp() for point in points],
-        "values": [point.value for point in points],
+        "values": [None if point.value is None else min(max(point.value, low), high) for point in points],
+        "focus": next((at for at, point in enumerate(points) if point.time == focus), len(points) - 1),
         "lowers": [edge[0] for edge in edges],
         "uppers": [edge[1] for edge in edges],
         "outcomes": [point.outcome for point in points],

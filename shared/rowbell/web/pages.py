@@ -28,7 +28,15 @@ def templates() -> "Environment":
         auto_reload=False,
     )
     filters = (wording.number, wording.reading, wording.miss, wording.ago, wording.stamp, wording.point_time)
-    more = (wording.label, wording.counted, wording.expectation, group_text, charts.sketch, charts.chart_data)
+    more = (
+        wording.label,
+        wording.quoted,
+        wording.counted,
+        wording.expectation,
+        group_text,
+        charts.sketch,
+        charts.chart_data,
+    )
     made.filters.update({function.__name__: function for function in (*filters, *more)})
     made.globals.update(address=static.address, url=url, OPEN=OPEN, STATUSES=STATUSES, SEVERITIES=SEVERITIES)
     return made

@@ -3,7 +3,8 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
+from math import inf
 from typing import Any
 
 from rowbell.config.check import Check
@@ -46,9 +47,9 @@ class Series:
     points: list[ShownPoint]
 
 
-def usual_length(check: Check, now: datetime) -> int:
+def usual_length(check: Check) -> int:
     """Enough points to show a weekly rhythm."""
-    return 14 * 24 if spacing(check, now) < timedelta(hours=6) else 60
+    return 14 * 24 if spacing(check) < timedelta(hours=6) else 60
 
 
 def read_series(store: Store, table_key: str, checks: Sequence[Check], last: int) -> dict[str, list[Series]]:
@@ -59,8 +60,14 @@ def read_series(store: Store, table_key: str, checks: Sequence[Check], last: int
 
 
 def _grouped(check: Check, groups: dict[str, list[Point]]) -> list[Series]:
-    keys = sorted(groups, key=lambda key: (groups[key][-1].outcome not in URGENT, key))
-    return [Series(dict(zip(check.group_by, json.loads(key or "[]"), strict=False)), key, groups[key]) for key in keys]
+    def place(series: Series) -> tuple[object, ...]:
+        values = [
+            (value, "") if isinstance(value, int | float) else (inf, str(value)) for value in series.group.values()
+        ]
+        return series.points[-1].outcome not in URGENT, values
+
+    named = ((dict(zip(check.group_by, json.loads(key or "[]"), strict=False)), key) for key in groups)
+    return sorted((Series(group, key, groups[key]) for group, key in named), key=place)
 
 
 def check_of(anomaly: Anomaly, table: Table | None) -> Check | None:
@@ -77,11 +84,11 @@ def around(store: Store, anomaly: Anomaly, length: int | None = None) -> tuple[C
     if anomaly.cause != "failure" or not check:
         return CheckFacts.of(check) if check else None, list(anomaly.points if anomaly.cause == "failure" else ())
     latest = anomaly.latest
-    length = length or usual_length(check, latest)
+    length = length or usual_length(check)
 
     def read(**bounds: Any) -> list[Point]:
         found = read_points(store, anomaly.table_key, [check], most_pages=min(24 * length, MOST_PAGES), **bounds)
         return found[check.name].get(group_key(anomaly.group), [])
 
-    later = read(since=latest + timedelta.resolution, until=latest + length // 2 * spacing(check, latest))
+    later = read(since=latest + timedelta.resolution, until=latest + length // 2 * spacing(check))
     return CheckFacts.of(check), [*(read(until=latest, last=length) or anomaly.points), *later[: length // 2]]

@@ -1,16 +1,19 @@
 """Numbers, times and states as pages write them."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
+
+from markupsafe import Markup
 
 from rowbell.model import Anomaly, Number, Point, number_text
 from rowbell.web.series import CheckFacts
 
 DIGITS = 5
 AGES = (("d", 86_400), ("h", 3600), ("min", 60))
-LABELS = {"void": "False alarm", "unscanned": "Not scanned yet", "unjudged": "Not judged yet"}
+LABELS = {"unscanned": "Not scanned yet", "unjudged": "Not judged yet"}
 
 
 def number(value: Number | None, digits: int = DIGITS) -> str:
@@ -71,6 +74,12 @@ def label(word: str) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def quoted(message: str) -> Markup:
+    """A message's `commands`, as code."""
+    pieces = re.split(r"`([^`]+)`", message)
+    return Markup().join(Markup("<code>{}</code>").format(it) if n % 2 else it for n, it in enumerate(pieces))
 
 
 def expectation(expect: Mapping[str, Any]) -> str:

@@ -5,7 +5,6 @@ for (const figure of document.querySelectorAll("figure.chart")) {
   const colour = (name) => () => getComputedStyle(figure).getPropertyValue(name);
   const last = series.times.length - 1;
   const failures = series.values.map((value, at) => (series.outcomes[at] === "fail" ? value : null));
-  const resting = series.outcomes.includes("fail") ? series.outcomes.lastIndexOf("fail") : last;
   let current = null;
 
   const read = (at) => {
@@ -32,6 +31,18 @@ for (const figure of document.querySelectorAll("figure.chart")) {
     return date(seconds, step < 28 * 86400 ? { day: "numeric", month: "short" } : { month: "short", year: "numeric" });
   };
 
+  // A band has no area at a point whose neighbours have none, as at the first one that was judged.
+  const drawLoneBands = ({ ctx, bbox, valToPos }) => {
+    ctx.fillStyle = colour("--band")();
+    series.uppers.forEach((upper, at) => {
+      const x = valToPos(series.times[at], "x", true);
+      const lone = upper !== null && (series.uppers[at - 1] ?? series.uppers[at + 1] ?? null) === null;
+      if (!lone || x < bbox.left - 1 || x > bbox.left + bbox.width + 1) return;
+      const [top, bottom] = [upper, series.lowers[at]].map((bound) => valToPos(bound, "y", true));
+      ctx.fillRect(x - 8 * devicePixelRatio, top, 16 * devicePixelRatio, Math.max(bottom - top, 2));
+    });
+  };
+
   const font = `12px ${getComputedStyle(figure).fontFamily}`;
   const axis = { font, stroke: colour("--muted"), ticks: { show: false }, grid: { stroke: colour("--rule"), width: 1 } };
   const edge = { stroke: colour("--band"), width: 1, points: { show: false } };
@@ -50,7 +61,7 @@ for (const figure of document.querySelectorAll("figure.chart")) {
       },
       axes: [
         { ...axis, size: 30, space: 70, grid: { show: false }, values: (_, times, __, ___, step) => times.map((time) => timeTick(time, step)) },
-        { ...axis, space: 40, values: (_, values) => tick(values), size: (_, texts) => 14 + 7.5 * Math.max(2, ...(texts ?? []).map((text) => text.length)) },
+        { ...axis, space: 32, values: (_, values) => tick(values), size: (_, texts) => 14 + 7.5 * Math.max(2, ...(texts ?? []).map((text) => text.length)) },
       ],
       series: [
         {},
@@ -60,12 +71,12 @@ for (const figure of document.querySelectorAll("figure.chart")) {
         { stroke: colour("--bad"), paths: () => null, points: { ...dots("--bad", 9), show: true } },
       ],
       bands: [{ series: [1, 2], fill: colour("--band") }],
-      hooks: { setCursor: [({ cursor }) => read(cursor.idx ?? resting)] },
+      hooks: { drawAxes: [drawLoneBands], setCursor: [({ cursor }) => read(cursor.idx ?? series.focus)] },
     },
     [series.times, series.uppers, series.lowers, series.values, failures],
     box,
   );
-  read(resting);
+  read(series.focus);
 
   box.addEventListener("keydown", (event) => {
     const at = { ArrowLeft: Math.max(0, current - 1), ArrowRight: Math.min(last, current + 1), Home: 0, End: last }[event.key];

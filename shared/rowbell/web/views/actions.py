@@ -10,7 +10,6 @@ from rowbell.errors import UsageError
 from rowbell.messages import Request, new_job_id
 from rowbell.model import Status
 from rowbell.stages import mute as muting
-from rowbell.stages.selection import select
 from rowbell.stages.triage import change
 from rowbell.store.anomalies import find
 from rowbell.store.notices import Mute
@@ -118,6 +117,5 @@ def backfill(visit: Visit, given: Backfilling) -> Started:
 
 def _start(visit: Visit, names: tuple[str, ...], since: datetime | None) -> Started:
     request = Request(job_id=new_job_id(visit.now), at=visit.now, since=since, executed_by=visit.user)
-    select(visit.home.config, {}, request, names)  # a wrong name is told now, and not lost in the background
     visit.home.start(request, names)
     return Started(request.job_id)

@@ -47,7 +47,8 @@ class Filters(Input):
     @property
     def filter(self) -> Filter:
         wanted = {field.name: getattr(self, field.name) for field in fields(Filter)}
-        return Filter(**wanted | {"assignee": tuple("" if name == NOBODY else name for name in self.assignee)})
+        wanted["assignee"] = tuple("" if name == NOBODY else name for name in self.assignee)
+        return Filter(**wanted)
 
     @property
     def narrowed(self) -> bool:

@@ -14,7 +14,7 @@ from rowbell.web.routes import view
 from rowbell.web.visit import Visit
 
 JOB_ID = r"^[0-9]{8}-[0-9]{6}-[0-9a-z-]{1,80}$"
-MOST_SCANS = 1000  # a page ends with the job that takes it past these
+MOST_SCANS = 4000  # a page ends with the job that takes it past these
 
 
 @dataclass(frozen=True)

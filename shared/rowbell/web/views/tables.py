@@ -6,7 +6,7 @@ from pydantic import Field
 
 from rowbell.config.check import Check
 from rowbell.config.table import Table
-from rowbell.notify.routing import is_named
+from rowbell.config.targets import is_named
 from rowbell.stages.mute import mutes
 from rowbell.store.anomalies import open_in
 from rowbell.store.notices import Mute
@@ -84,7 +84,8 @@ def chosen(series: list[Series], key: str | None) -> Series | None:
 def table(visit: Visit, given: Checks, key: str) -> TableInFull:
     """A table's health, and the trend of each of its checks. The overview gives the keys."""
     store = visit.store
-    known = store.value(TABLES, key) or next((it for it in listed_tables(visit) if it.key == key), None)
+    measured = store.value(TABLES, key)
+    known = measured or next((it for it in listed_tables(visit) if it.key == key), None)
     if last := store.value(HEALTH, key):
         anomalies = sorted((stored.value for stored in open_in(store, key)), key=urgency, reverse=True)
         health = TableHealth.of(key, last, anomalies)
@@ -92,7 +93,7 @@ def table(visit: Visit, given: Checks, key: str) -> TableInFull:
         anomalies, health = [], TableHealth.unscanned(known)
     else:
         raise Refused(404, "There is no such table. The overview lists those that are watched.")
-    checks = known.checks if known else ()
+    checks = measured.checks if measured else ()
     page, following = given.page_of(checks)
     series = read_series(store, key, page, TREND)
     return TableInFull(
@@ -114,7 +115,7 @@ def table(visit: Visit, given: Checks, key: str) -> TableInFull:
 def check(visit: Visit, given: SeriesChoice, key: str, check_id: str) -> CheckInFull:
     """One series of a check, and the trend of each of its groups."""
     table, check = find_check(visit, key, check_id)
-    series = read_series(visit.store, key, [check], given.points or usual_length(check, visit.now))[check.name]
+    series = read_series(visit.store, key, [check], given.points or usual_length(check))[check.name]
     groups = series if check.group_by else []
     page, following = given.page_of(groups)
     trends = [Series(one.group, one.key, one.points[-TREND:]) for one in page]

@@ -23,6 +23,8 @@ from rowbell.web.series import CheckFacts, Series, read_series, usual_length
 from rowbell.web.views.tables import chosen, find_check, is_profiled
 from rowbell.web.visit import Visit
 
+USUAL = 7 * 24  # points; a band is fitted again for each day of them, at each width
+
 
 @dataclass(frozen=True)
 class Replay:
@@ -57,7 +59,7 @@ def widths(visit: Visit, given: ReplayChoice, key: str, check_id: str) -> Replay
     """A series judged again at each `auto` width, with the YAML that chooses it. Nothing is stored."""
     table, check = find_check(visit, key, check_id)
     store, side = visit.store, given.side or check.expect.side or "both"
-    found = read_series(store, key, [check], given.points or usual_length(check, visit.now))[check.name]
+    found = read_series(store, key, [check], given.points or min(usual_length(check), USUAL))[check.name]
     series = chosen(found, given.group) or Series({}, "", [])
     checks = [check.but(expect=Expect(auto=width, side=side, kind=check.expect.kind)) for width in get_args(Width)]
     replays = []
