@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, get_args
 from urllib.parse import quote
 
-from rowbell.cli.options import fetch_secret, local_time, open_home
-from rowbell.cli.scan import new_request
+from rowbell.config.values import parse_time
 from rowbell.errors import RowbellError, UsageError, suggestion
 from rowbell.model import SEVERITIES, Group, Number, Outcome, Severity, Strategy, group_text
-from rowbell.stages.home import Home
+from rowbell.stages.home import Home, new_request
 from rowbell.stages.report import Finding, exit_code, findings, result_document
+from rowbell.wiring import fetch_secret, open_home
 
 MOST_NAMED = 20
 
@@ -91,8 +91,6 @@ def scan(
 
     A failed check is in the report. Bad usage or configuration raises UsageError.
     """
-    if state and stack:
-        raise UsageError("`state` and `stack` name two different homes. Give one.")
     _choice("strategy", strategy or "full", get_args(Strategy))
     home = open_home(Path(config), Path(state) if state else None, stack)
     return _run(home, _names(tables), at, fail_on, strict, tags=_names(tags), strategy=strategy, dry_run=dry_run)
@@ -130,7 +128,7 @@ def _run(
 ) -> Report:
     _choice("fail_on", fail_on, SEVERITIES)
     try:
-        time = None if at is None else local_time(at if isinstance(at, str) else at.isoformat())
+        time = None if at is None else parse_time(at if isinstance(at, str) else at.isoformat())
     except ValueError as error:
         raise UsageError(f"at: {error}.") from None
     request = new_request(home, time, **wishes)

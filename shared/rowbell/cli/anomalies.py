@@ -9,8 +9,9 @@ import click
 
 from rowbell.anomalies.document import document, full_document
 from rowbell.anomalies.listing import NEWEST_FIRST, SORTS, Filter, ordered, summarize
-from rowbell.cli.options import Command, format_option, local_time, with_home
+from rowbell.cli.options import Command, format_option, with_home
 from rowbell.cli.output import console, print_json, print_table, text, time_text
+from rowbell.config.values import parse_time
 from rowbell.model import OPEN, SEVERITIES, STATUSES, Anomaly, ObjectType, group_text, number_text
 from rowbell.stages.home import Home
 from rowbell.stages.triage import change
@@ -27,7 +28,7 @@ def command() -> None:
 
 
 def instant(written: str) -> datetime:
-    time = local_time(written)
+    time = parse_time(written)
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 

@@ -7,12 +7,13 @@ from datetime import UTC, datetime
 
 import click
 
-from rowbell.cli.options import format_option, local_time, with_home
+from rowbell.cli.options import format_option, with_home
 from rowbell.cli.output import console, print_table, progress_bar, text
 from rowbell.cli.results import point_time, print_document, print_problems, print_summary
-from rowbell.cli.scan import at_option, new_request
+from rowbell.cli.scan import at_option
+from rowbell.config.values import parse_time
 from rowbell.errors import UsageError
-from rowbell.stages.home import Home
+from rowbell.stages.home import Home, new_request
 from rowbell.stages.report import Finding, findings
 
 MOST_ALERTS = 15
@@ -20,7 +21,7 @@ MOST_ALERTS = 15
 
 @click.command("backfill")
 @click.argument("tables", nargs=-1, metavar="[TABLE]...")
-@click.option("--since", type=local_time, required=True, metavar="DATE", help="In each table's own timezone.")
+@click.option("--since", type=parse_time, required=True, metavar="DATE", help="In each table's own timezone.")
 @at_option
 @click.option("--dry-run", is_flag=True, help="Store nothing: a replay of what would have alerted.")
 @click.option("--all", "everything", is_flag=True, help="List every failing point, however many.")

@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 import click
 
 from rowbell.cli.history import print_chart, series
-from rowbell.cli.options import fetch_secret, open_home
 from rowbell.cli.output import console, print_table, progress_bar, text
 from rowbell.cli.results import print_results
 from rowbell.demo.story import SCANS, tell_story
@@ -17,6 +16,7 @@ from rowbell.model import group_text, system_clock
 from rowbell.stages.home import Home
 from rowbell.stages.report import findings
 from rowbell.store.anomalies import open_anomalies
+from rowbell.wiring import fetch_secret, open_home
 
 INTRODUCTION = f"""\
 A made-up web shop has been scanned each night for {SCANS} nights. Yesterday, the orders from its European app
@@ -43,7 +43,7 @@ def command(keep: Path | None) -> None:
     with nullcontext(keep) if keep else TemporaryDirectory(prefix="rowbell-demo-", ignore_cleanup_errors=True) as name:
         with progress_bar("Scanning", "nights") as watch:
             verdicts = tell_story(Path(name), system_clock(), fetch_secret, watch)
-        home = open_home(Path(name) / "rowbell.yaml", None, None)
+        home = open_home(Path(name) / "rowbell.yaml")
         out.print(INTRODUCTION)
         print_results(list(findings(verdicts)), everything=True)
         out.print(f"\n{MORAL}")

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import click
 
 from rowbell.cli.chart import chart, sparkline
-from rowbell.cli.options import format_option, local_time, with_home
+from rowbell.cli.options import format_option, with_home
 from rowbell.cli.output import console, print_json, print_table, text
 from rowbell.cli.results import STYLES, band_text, figure, point_time
 from rowbell.cli.scan import strategy_option
 from rowbell.config.check import Check
 from rowbell.config.table import Table
 from rowbell.config.targets import matches
+from rowbell.config.values import parse_time
 from rowbell.errors import UsageError, suggestion
 from rowbell.model import Group, Point, Result, Strategy, group_text
 from rowbell.stages.home import Home
@@ -41,7 +42,7 @@ class Shown(NamedTuple):
 @click.argument("tables", nargs=-1, metavar="[TABLE]...")
 @click.option("--check", "name", metavar="NAME", help="Only this check; it may be a glob.")
 @click.option("--group", "keys", multiple=True, metavar="COLUMN=KEY", help="Only this group.")
-@click.option("--since", type=local_time, metavar="DATE", help="In UTC, unless it has an offset.")
+@click.option("--since", type=parse_time, metavar="DATE", help="In UTC, unless it has an offset.")
 @click.option("--last", type=click.IntRange(1), metavar="N", help="Only each check's newest N times.")
 @strategy_option
 @format_option()

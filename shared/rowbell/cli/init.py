@@ -5,10 +5,11 @@ from pathlib import Path
 
 import click
 
-from rowbell.cli.options import config_option, fetch_secret
+from rowbell.cli.options import config_option
 from rowbell.cli.output import console, progress_bar, text
 from rowbell.model import system_clock
 from rowbell.stages.init import init
+from rowbell.wiring import fetch_secret
 
 
 @click.command("init")

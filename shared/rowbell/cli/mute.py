@@ -5,15 +5,16 @@ from datetime import timedelta
 
 import click
 
-from rowbell.cli.options import duration, format_option, with_home
+from rowbell.cli.options import format_option, with_home
 from rowbell.cli.output import print_json, print_table
+from rowbell.config.values import parse_duration
 from rowbell.stages.home import Home
 from rowbell.stages.mute import ENDED, mute, mutes, unmute
 
 
 @click.command("mute")
 @click.argument("targets", nargs=-1, metavar="[ID_OR_TABLE]...")
-@click.option("--for", "length", type=duration, metavar="DURATION", help="How long, such as 90m, 4h or 2d.")
+@click.option("--for", "length", type=parse_duration, metavar="DURATION", help="How long, such as 90m, 4h or 2d.")
 @click.option("--note", default="", help="Why.")
 @click.option("--end", is_flag=True, help="End these mutes now.")
 @format_option()

@@ -1,22 +1,21 @@
 """`rowbell scan`."""
 
 import sys
-from datetime import UTC, datetime, timedelta
-from typing import Any, get_args
-from zoneinfo import ZoneInfo
+from datetime import datetime, timedelta
+from typing import get_args
 
 import click
 
-from rowbell.cli.options import duration, format_option, local_time, with_home
+from rowbell.cli.options import format_option, with_home
 from rowbell.cli.output import progress_bar
 from rowbell.cli.results import print_document, print_results
-from rowbell.messages import Request, new_job_id
+from rowbell.config.values import parse_duration, parse_time
 from rowbell.model import SEVERITIES, Severity, Strategy
-from rowbell.stages.home import Home
+from rowbell.stages.home import Home, new_request
 from rowbell.stages.report import exit_code, findings
 
 at_option = click.option(
-    "--at", type=local_time, metavar="TIME", help="The scan time, in the file's timezone unless it has an offset."
+    "--at", type=parse_time, metavar="TIME", help="The scan time, in the file's timezone unless it has an offset."
 )
 strategy_option = click.option(
     "--strategy", type=click.Choice(get_args(Strategy)), help="In place of each table's own."
@@ -24,19 +23,12 @@ strategy_option = click.option(
 tag_option = click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only the checks with this tag.")
 
 
-def new_request(home: Home, at: datetime | None, **wishes: Any) -> Request:
-    now = home.clock()
-    if at and not at.tzinfo:
-        at = at.replace(tzinfo=ZoneInfo(home.config.timezone)).astimezone(UTC)
-    return Request(job_id=new_job_id(now), at=at or now, pinned=at is not None, executed_by=home.user, **wishes)
-
-
 @click.command("scan")
 @click.argument("tables", nargs=-1, metavar="[TABLE]...")
 @at_option
 @strategy_option
 @tag_option
-@click.option("--delay", type=duration, metavar="DURATION", help="In place of each table's own.")
+@click.option("--delay", type=parse_duration, metavar="DURATION", help="In place of each table's own.")
 @click.option("--fail-on", type=click.Choice(SEVERITIES), default="warning", show_default=True)
 @click.option("--strict", is_flag=True, help="Exit 3 if a check is learning or has no data, or if none ran.")
 @click.option("--dry-run", is_flag=True, help="Store and send nothing.")

@@ -1,7 +1,7 @@
 """The small values that rowbell.yaml is written in: durations, zones, numbers and lists."""
 
 import re
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Annotated, Any, TypeVar
 from zoneinfo import ZoneInfo, available_timezones
@@ -43,6 +43,17 @@ def parse_duration(text: object) -> timedelta:
 def duration_text(duration: timedelta) -> str:
     seconds = round(duration.total_seconds())
     return next(f"{seconds // size}{unit}" for unit, size in UNITS.items() if unit != "w" and seconds % size == 0)
+
+
+def parse_time(text: str) -> datetime:
+    """A date or a time, with or without an offset."""
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError(f"'{text}' is not a time such as 2026-10-04 or 2026-10-04T06:00:00+02:00") from None
+    if not 1900 <= time.year <= 9000:
+        raise ValueError(f"'{text}' is not between the years 1900 and 9000")
+    return time.astimezone(UTC) if time.tzinfo else time
 
 
 def parse_number(text: object) -> model.Number:
