@@ -108,7 +108,10 @@ class Rhythm:
                 others = shapes[n - CYCLES : n] if n >= CYCLES else shapes[:n] + shapes[n + 1 : CYCLES + 1]
                 past[index] = middle(others)
         fitted = list(map(mul if self._relative else add, levels, past))
-        if _misfit(values, fitted) <= _misfit(values, self.fitted):
+        too_soon = len(values) < 3 * len(
+            members
+        )  # to rule a rhythm out, and a missed one is a false alarm each weekend
+        if too_soon or _misfit(values, fitted) <= _misfit(values, self.fitted):
             self.period, self._seen, self.past, self.levels, self.fitted = period, seen, past, levels, fitted
 
     def _levels_under(self, rough: list[float], values: list[float]) -> list[float]:
