@@ -7,6 +7,7 @@ week of nightly jobs over all tables. Each page is fetched over HTTP from a serv
 """
 
 import argparse
+import gc
 import random
 import statistics
 import threading
@@ -151,6 +152,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder to leave the state in, or to take it from")
     given = parser.parse_args()
     random.seed(1)
+    gc.set_threshold(100_000)  # as the `rowbell` command does
     with TemporaryDirectory() as scratch:
         home = Folder((given.keep or Path(scratch)) / "rowbell.yaml", fetch_secret=str)
         if not home.path.exists():

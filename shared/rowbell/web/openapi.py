@@ -4,7 +4,6 @@ import json
 import re
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -22,6 +21,8 @@ class Failure:
 
 @cache
 def description() -> str:
+    from importlib.metadata import version
+
     kinds = [Failure, *(route.gives for route in ROUTES if route.gives is not Download)]
     schemas, shared = TypeAdapter.json_schemas(
         [

@@ -54,11 +54,11 @@ def anomaly(visit: Visit, given: Length, id: str) -> AnomalyInFull:
 
 
 def _statements(store: Store, anomaly: Anomaly, still_defined: bool) -> list[ShownStatement]:
-    """Those of the job that found it, or once that has expired, of its table's last."""
+    """The one that measured it, in the job that found it or, once that has expired, in its table's last."""
     key = anomaly.table_key
     health = store.value(HEALTH, key) if still_defined else None
     for job_id in (anomaly.job_id, *([health.job_id] if health else [])):
         scans = (stored.value for stored in store.query(SCANS, f"{job_id}#{key}-"))
         if found := [it for scan in scans for it in scan.statements if anomaly.check in it.checks]:
-            return found
+            return [it for it in found if not it.error][:1] or found[-1:]  # later ones only sought an explanation
     return []
