@@ -3,6 +3,7 @@
 A column's type is a key of TYPES, or else goes to the engine as written.
 """
 
+import json
 import secrets
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -31,6 +32,10 @@ TYPES = {
 }
 
 
+def literal(text):
+    return "NULL" if text is None else "'" + text.replace("'", "''") + "'"
+
+
 class Database:
     dialect = "duckdb"
     holds_nan = True
@@ -55,9 +60,6 @@ class Database:
             return value.isoformat()
         return {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}.get(repr(value), str(value))
 
-    def literal(self, value, kind):
-        return "NULL" if value is None else "'" + self.text(value).replace("'", "''") + "'"
-
     def write(self, table, columns, rows=()):
         """`columns` maps names to types. A row is a tuple, or a dict by column."""
         self.execute(f"DROP TABLE IF EXISTS {self.quote(table)}")
@@ -67,9 +69,11 @@ class Database:
 
     def append(self, table, columns, rows):
         cells = [[row[name] for name in columns] if isinstance(row, dict) else row for row in rows]
-        values = [", ".join(map(self.literal, row, columns.values())) for row in cells]
-        if values:
-            self.execute(f"INSERT INTO {self.quote(table)} VALUES ({'), ('.join(values)})")
+        if texts := [[None if cell is None else self.text(cell) for cell in row] for row in cells]:
+            self.execute(f"INSERT INTO {self.quote(table)} {self.rows(texts, columns)}")
+
+    def rows(self, texts, columns):
+        return "VALUES " + ", ".join(f"({', '.join(map(literal, row))})" for row in texts)
 
 
 class DuckDBFile(Database):
@@ -174,8 +178,11 @@ class Trino(Database):
         self.db = dbapi.connect(at.host, at.port, at.user, catalog=at.path, schema=self.schema, timezone="UTC")
         self.execute(f"CREATE SCHEMA {self.schema}")
 
-    def literal(self, value, kind):
-        return f"CAST({super().literal(value, kind)} AS {self.type(kind)})"
+    def rows(self, texts, columns):
+        """As one value, since Trino takes seconds to plan a few thousand."""
+        casts = ", ".join(f"CAST(cells[{n}] AS {self.type(kind)})" for n, kind in enumerate(columns.values(), 1))
+        rows = f"CAST(json_parse({literal(json.dumps(texts))}) AS array(array(varchar)))"
+        return f"SELECT {casts} FROM UNNEST({rows}) AS given(cells)"
 
     def execute(self, sql):
         return self.db.cursor().execute(sql).fetchall()

@@ -414,8 +414,8 @@ def compare(scope):
 
 
 def references(scope):
-    known = {identity(row[scope["other"]]) for row in scope.table.others[scope["table"]].rows}
-    return scope.count(lambda value: identity(value) not in known)
+    known = {row[scope["other"]] for row in scope.table.others[scope["table"]].rows}
+    return scope.count(lambda value: value != value or value not in known)
 
 
 def declarations(table):

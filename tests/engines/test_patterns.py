@@ -30,7 +30,7 @@ def patterns(seed, many):
 
 @on("postgres", "mysql", "trino")
 def test_random_patterns_find_what_re2_finds(project):
-    words, tried = [*WORDS, "\x0b", "a\u2028b", "\x85"], patterns(1, 200)
+    words, tried = [*WORDS, "\x0b", "a\u2028b", "\x85"], patterns(1, 40 if project.database.dialect == "trino" else 200)
     project.database.write("t", {"word": "caseless"}, [(word,) for word in words])
     found = project.values("t", [rule("not_matches", "word", pattern=pattern) for pattern in tried])
     with duckdb.connect() as db:

@@ -228,7 +228,8 @@ def references(subject: Subject, column: Comparable, table: Name, other: Name) -
     target = subject.like(subject.field(other, relation=parent), column.type)
     keys = sql.select([sql.alias(target.comparable_with(column), "rowbell_k")], subject.source(parent), groups=1)
     lookup = Lookup(sql.named(keys, LOOKUP), sql.op(column.comparable_with(target), "=", sql.column("rowbell_k")))
-    orphan = sql.every(sql.not_null(column.raw), sql.is_null(sql.column("rowbell_k")))
+    unmatched = sql.some(sql.is_null(sql.column("rowbell_k")), column.is_nan if column.may_be_nan else None)
+    orphan = sql.every(sql.not_null(column.raw), unmatched)
     return count_in_tally(orphan, (column,), lookup)
 
 

@@ -49,11 +49,12 @@ TYPES: dict[str, Type] = {
 }
 TINYINT = " If it holds numbers, add ?tinyint1=integer to the source's url."
 TABLES = """
-SELECT s.schema_name, t.table_name, t.table_rows FROM information_schema.schemata s
-LEFT JOIN information_schema.tables t ON CAST(t.table_schema AS BINARY) = CAST(s.schema_name AS BINARY)
-    AND t.table_type <> 'SEQUENCE' AND t.table_schema NOT IN {system}
-WHERE s.schema_name NOT IN {system} ORDER BY 1, 2
+SELECT schema_name, NULL, database() FROM information_schema.schemata WHERE schema_name NOT IN {system}
+UNION ALL SELECT table_schema, table_name, database() FROM information_schema.tables
+WHERE table_schema NOT IN {system} AND table_type <> 'SEQUENCE' ORDER BY 1, 2
 """.format(system=("information_schema", "mysql", "performance_schema", "sys"))
+# For one table at a time, since MariaDB opens each table whose size it is asked for.
+SIZE = "SELECT max(table_rows) FROM information_schema.tables WHERE table_schema = {} AND table_name = {}"
 SETTINGS = {
     # In place of the server's, whose ANSI_QUOTES or NO_BACKSLASH_ESCAPES would change what our SQL means.
     "sql_mode": "'ONLY_FULL_GROUP_BY,NO_UNSIGNED_SUBTRACTION'",
@@ -118,7 +119,7 @@ class MySQL(Engine):
             raise SourceError(f"MySQL at {url.host}:{url.port or 3306} cannot be reached: {reason}") from None
         # The driver has one timeout for the greeting and for answers, and no public way to change it.
         connection._read_timeout = seconds + 6 * CONNECT_SECONDS  # type: ignore[attr-defined]
-        connection.decoders[FIELD_TYPE.BIT] = int.from_bytes  # type: ignore[attr-defined]
+        connection.decoders[FIELD_TYPE.BIT] = int.from_bytes  # type: ignore[assignment]
         return connection
 
     def _tls(self) -> dict[str, Any]:
@@ -140,10 +141,11 @@ class MySQL(Engine):
             try:
                 with connection.cursor() as cursor:
                     cursor.execute(sql)
-                    rows, warned = list(cursor.fetchall()), cursor.warning_count
-                for _, code, _ in connection.show_warnings() if warned else ():
-                    if code in WARNINGS:
-                        raise MeasureError(f"The statement failed: {WARNINGS[code]}.")
+                    rows = list(cursor.fetchall())
+                    if cursor.warning_count and cursor.execute("SHOW WARNINGS"):
+                        for _, code, _ in cursor.fetchall():
+                            if code in WARNINGS:
+                                raise MeasureError(f"The statement failed: {WARNINGS[code]}.")
                 return Answer(rows)
             except pymysql.Error as error:
                 if error.args[0] in TIMED_OUT:
@@ -155,29 +157,30 @@ class MySQL(Engine):
     def interrupt(self) -> None:
         for busy in self._pool.busy():
             with suppress(SourceError, pymysql.Error), closing(self._connect()) as connection:
-                connection.query(f"KILL QUERY {int(busy.thread_id())}")
+                connection.query(f"KILL QUERY {busy.thread_id()}")  # type: ignore[no-untyped-call]
 
     def close(self) -> None:
         for connection in self._pool.drain():
             connection.close()
 
     @cached_property
-    def _known(self) -> tuple[Listing, dict[tuple[str, str], int | None]]:
+    def _listing(self) -> Listing:
         rows, schemas = self.run(TABLES).rows, dict[str, list[str]]()
         for schema, table, _ in rows:
             schemas.setdefault(schema, []).extend([table] if table else [])
-        return Listing(schemas, self._url.path), {(schema, table): size for schema, table, size in rows}
+        return Listing(schemas, (rows[0][2] if rows else None) or self._url.path)
 
     def listing(self) -> Listing:
-        return self._known[0]
+        return self._listing
 
     def relation(self, table: str, files: Sequence[DataFile] | None = None) -> Relation:
         schema, name = find_table(table, self.listing())
         expression = exp.table_(name, db=schema, quoted=True)
         with looking_up(table):
             rows = self.run(f"SHOW COLUMNS FROM {self.sql(expression)}").rows
+            [(size,)] = self.run(SIZE.format(*(self.sql(exp.convert(each)) for each in (schema, name)))).rows
         columns = [self._column(name, declared) for name, declared, *_ in rows]
-        return Relation(table, expression, columns, self._known[1][schema, name] or None)
+        return Relation(table, expression, columns, size or None)
 
     def _column(self, name: str, declared: str) -> Column:
         declared = re.sub(r" /\*[^']*\*/$", "", declared)  # MariaDB's note on how it is stored

@@ -46,7 +46,7 @@ class Trino(TrinoSQL):
         url, session = self._url, requests.Session()
         # With each request, since REQUESTS_CA_BUNDLE would outrank the session's own.
         session.request = partial(session.request, verify=self._options.get("ssl_ca"))  # type: ignore[method-assign]
-        return dbapi.Connection(  # type: ignore[no-untyped-call]
+        return dbapi.Connection(
             host=url.host,
             port=self._port,
             user=url.user,
