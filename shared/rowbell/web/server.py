@@ -39,6 +39,8 @@ class Server(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     server: Server
     timeout = 60
+    error_content_type = "application/json"  # of what never reaches the app, such as an address over 64 KB
+    error_message_format = '{"error": "%(explain)s"}'
 
     def handle(self) -> None:
         with suppress(ConnectionError):  # the browser has moved on
