@@ -9,7 +9,7 @@ from rowbell.cli.options import format_option, with_home
 from rowbell.cli.output import console, print_json, text
 from rowbell.cli.scan import at_option, strategy_option, tag_option
 from rowbell.model import Strategy
-from rowbell.stages.home import Home
+from rowbell.stages.home import Home, new_request
 from rowbell.stages.rehearse import problems, rehearse
 
 
@@ -37,7 +37,7 @@ def command(
     Example:
       rowbell plan orders
     """
-    rehearsed = rehearse(home(home, at, strategy=strategy, tags=tags, dry_run=True), tables)
+    rehearsed = rehearse(home, new_request(home, at, strategy=strategy, tags=tags, dry_run=True), tables)
     planned = [(each.table, s) for each in rehearsed for s in each.statements if s.checks and not s.error]
     found = problems(rehearsed)
     if form == "json":

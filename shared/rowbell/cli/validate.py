@@ -6,7 +6,7 @@ import click
 
 from rowbell.cli.options import format_option, with_home
 from rowbell.cli.output import console, print_json, text
-from rowbell.stages.home import Home
+from rowbell.stages.home import Home, new_request
 from rowbell.stages.rehearse import idle_overrides, problems, rehearse
 
 
@@ -23,7 +23,7 @@ def command(home: Home, offline: bool, form: str) -> None:
     Example:
       rowbell validate -c nightly.yaml
     """
-    rehearsed = [] if offline else rehearse(home(home, None, dry_run=True), ())
+    rehearsed = [] if offline else rehearse(home, new_request(home, None, dry_run=True), ())
     tables = home.config.tables if offline else [each.table for each in rehearsed]
     found = [] if offline else [*problems(rehearsed), *idle_overrides(home.config, rehearsed)]
     counts = {"tables": len(tables), "checks": sum(len(table.checks) for table in tables)}
