@@ -208,6 +208,19 @@ def test_a_dead_profiler_is_one_anomaly_for_the_source():
     assert len(world.heard[HOOK]) == 1
 
 
+def test_a_late_duplicate_of_an_overdue_report_does_not_undo_the_recovery():
+    world = world_of(hourly())
+    world.tick()
+    world.messages.clear()
+    world.tick(minutes=61)
+    (report,) = world.messages
+    world.pump()
+    world.round(minutes=5)
+    world.now += timedelta(minutes=1)
+    world.handle(report)
+    assert [it.status for it in world.anomalies()] == ["corrected"]
+
+
 def test_scans_that_wait_behind_slow_ones_are_not_overdue():
     world = world_of(*(hourly(f"t{n}") for n in range(12)), connections=1)
     for _ in range(12):
