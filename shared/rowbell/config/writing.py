@@ -66,12 +66,7 @@ def _flow(value: Any) -> str:
             return str(value).lower()
         case WithReferences():
             return _text(value)
-    return _text(literally(str(value)))
-
-
-def literally(text: str) -> str:
-    """Text as a part of `WithReferences` in which nothing is filled in."""
-    return VARIABLE.sub(r"$\g<0>", text)
+    return _text(VARIABLE.sub(r"$\g<0>", str(value)))
 
 
 def _text(text: str) -> str:
