@@ -11,6 +11,7 @@ import random
 import time
 from collections import Counter
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,9 +20,11 @@ from uuid import uuid4
 import psycopg
 
 from rowbell.config.table import Table
+from rowbell.messages import Progress
 from rowbell.stages.apply import propose, publish
 from rowbell.stages.configure import load_config
 from rowbell.store import history
+from rowbell.store.tables import PROGRESS
 from rowbell.store.turns import TURNS
 from tests import servers
 from tests.aws.cloud import START, Cloud, functions, resources, template
@@ -174,6 +177,10 @@ def add_a_year(cloud, table):
     hours = (START.replace(minute=0) - timedelta(hours=n) for n in range(1, 365 * 24))
     pages = {hour: history.Page(0, {key: row(key, *it) for key, it in first.rows.items()}) for hour in hours}
     cloud.store.force(shelf.overwrite(history.time_key(hour), page) for hour, page in pages.items())
+    # Or the next scan would make up for a year of missed buckets.
+    places = cloud.store.value(PROGRESS, table.key).places
+    caught_up = {key: replace(it, reported_until=it.reported_until and max(pages)) for key, it in places.items()}
+    cloud.store.force([PROGRESS.overwrite(table.key, Progress(places=caught_up))])
 
 
 def measure(window):
@@ -188,7 +195,7 @@ def measure(window):
         add_a_year(cloud, table)
         cloud.now = START.replace(minute=0)
         cloud.round()
-        scans = [meter.of(lambda: cloud.round(hours=1)) for _ in range(3)]
+        scans = [meter.of(lambda: cloud.round(hours=1)) for _ in range(2)]
         idle = meter.of(lambda: cloud.round(minutes=1))
         assert not cloud.failures()
 
