@@ -85,7 +85,7 @@ class Result(NamedTuple):
     upper: Number | None
     outcome: Outcome
     message: str
-    adapted: bool = False  # it passed only because `auto` took a lasting shift as the new normal
+    shifted: datetime | None = None  # `auto` has taken a shift as the new normal, which failed until this point
 
 
 class Entry(NamedTuple):

@@ -28,10 +28,10 @@ def daily(name="level", expect=None, **fields):
     return check(name, expect, bucket="day", time="created_at", **fields)
 
 
-def point(when, value, band=(None, 10), name="level", group=None, outcome=None, adapted=False):
+def point(when, value, band=(None, 10), name="level", group=None, outcome=None, shifted=None):
     lower, upper = band
     outcome = outcome or ("fail" if (lower is not None and value < lower) or value > upper else "pass")
-    return Result(name, group or {}, day(when), value, lower, upper, outcome, f"It is {value}", adapted)
+    return Result(name, group or {}, day(when), value, lower, upper, outcome, f"It is {value}", shifted)
 
 
 def table(*checks, name="orders", **fields):

@@ -106,7 +106,7 @@ def test_the_same_point_measured_again_and_passing_is_a_repair():
 def test_auto_adapting_is_no_recovery():
     bench = Bench(daily(expect="auto"))
     bench.value(0, 50)
-    assert bench.value(1, 50, band=(40, 60), adapted=True) == []
+    assert bench.value(1, 50, band=(40, 60), shifted=day(0)) == []
     assert bench.value(2, 5) == ["recovered"]
 
 

@@ -35,7 +35,7 @@ class Replay:
                 self.marks += " "
                 continue
             band = learner.band(time)
-            mark = "l" if not band else "X" if not band.lower <= value <= band.upper else "a" if band.adapted else "."
+            mark = "l" if not band else "X" if not band.lower <= value <= band.upper else "a" if band.shifted else "."
             point = Point(time, value, None, None, outcome or OUTCOMES[mark])
             learner.add(point, voided=n in voided)
             self.marks += mark

@@ -66,7 +66,7 @@ def advanced(before: Anomaly, subject: Subject, results: Sequence[Result], occas
     """An open anomaly after results that passed or failed, oldest first. One scan tells at most one thing of it."""
     failing = {point.time for point in before.failing}
     failures = [result for result in results if result.outcome != "pass"]
-    repairs = [r for r in results if r.outcome == "pass" and r.time in failing and not r.adapted]
+    repairs = [r for r in results if r.outcome == "pass" and r.time in failing and not _adapted(before, r)]
     anomaly = _measured(before, subject, [*failures, *repairs], occasion) if failures or repairs else before
     if results and not failures and (subject.repaired_by_any_pass or not anomaly.failing):
         reason = "The data that failed now passes" if subject.cause == "failure" else "It can be measured again"
@@ -130,10 +130,15 @@ def _recovers(anomaly: Anomaly, subject: Subject, results: Sequence[Result]) -> 
     return any(
         result.outcome == "pass"
         and result.time > latest
-        and not result.adapted
+        and not _adapted(anomaly, result)
         and (not subject.baseline_follows or within(result.value, *anomaly.broken))
         for result in results
     )
+
+
+def _adapted(anomaly: Anomaly, result: Result) -> bool:
+    """Whether `auto` has followed this anomaly's own fault. A shift from before it began is simply its normal."""
+    return result.shifted is not None and anomaly.since <= result.shifted
 
 
 def _reminders_due(anomaly: Anomaly, occasion: Occasion) -> tuple[timedelta, ...]:

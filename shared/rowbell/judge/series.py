@@ -24,7 +24,7 @@ class Judgement(NamedTuple):
     lower: Number | None = None
     upper: Number | None = None
     message: str = ""
-    adapted: bool = False
+    shifted: datetime | None = None
 
 
 class Need(NamedTuple):
@@ -121,7 +121,7 @@ class Judge:
             return Judgement("learning", message="There are not yet enough earlier points to learn a band from")
         passed = bands.within(value, band.lower, band.upper)
         message = f"{bands.standing(value, band.lower, band.upper, 6)}: {band.reason}"
-        return Judgement("pass" if passed else "fail", band.lower, band.upper, message, passed and band.adapted)
+        return Judgement("pass" if passed else "fail", band.lower, band.upper, message, band.shifted)
 
     def _against_history(self, time: datetime, value: Number) -> Verdict | None:
         expect = self.expect

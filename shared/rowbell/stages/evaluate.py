@@ -156,7 +156,7 @@ class _Evaluation:
             if not reading.filled:
                 message = f"{reading.note}. {judged.message}" if reading.note and judged.message else None
                 message = message or reading.note or judged.message
-                yield Result(check.name, series.group, *point[:5], message, judged.adapted)
+                yield Result(check.name, series.group, *point[:5], message, judged.shifted)
 
     def _judgement(self, judge: Judge, reading: Reading, excuse: str | None) -> Judgement:
         if reading.failed:

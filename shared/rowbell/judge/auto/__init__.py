@@ -1,6 +1,6 @@
 """`expect: auto`: a band learned from the earlier points of a series. docs/learned-bands.md explains the method."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from datetime import datetime, timedelta
 from math import inf, isfinite
 from typing import NamedTuple
@@ -22,7 +22,7 @@ class Learned(NamedTuple):
     lower: float | None
     upper: float | None
     reason: str
-    adapted: bool = False  # a lasting shift first failed and then became the new normal, so a pass is no recovery
+    shifted: datetime | None = None  # the last point that failed in a shift which has become the new normal
 
 
 def reach(spacing: timedelta) -> timedelta:
@@ -41,6 +41,7 @@ class Learner:
     def __init__(self, *, kind: Kind, width: Width, side: Side, zone: ZoneInfo) -> None:
         self._kind, self._width, self._side, self._zone = kind, WIDTHS[width], side, zone
         self._history = History([], [], [])
+        self._moments: list[datetime] = []  # the times of its points, as they were given
         self._fitted: tuple[tuple[int, int, Pace], Forecast] | None = None
         self._followed, self._offset, self._offset_until = 0, 0, -inf
 
@@ -56,6 +57,7 @@ class Learner:
         time += self._offset
         times.append(time if not times or time > times[-1] else times[-1])  # clocks go back once a year
         values.append(value)
+        self._moments.append(point.time)
         verdicts.append("void" if voided else point.outcome)
 
     def band(self, time: datetime) -> Learned | None:
@@ -77,7 +79,7 @@ class Learner:
             None if self._side == "upper" else lower,
             None if self._side == "lower" else upper,
             self._reason(limits, time.astimezone(zone), pace),
-            limits.adapted,
+            self._moments[bisect_right(times, limits.shifted) - 1] if limits.shifted else None,
         )
 
     def _forecast(self, now: int, pace: Pace) -> Forecast | None:

@@ -27,7 +27,7 @@ class Limits(NamedTuple):
     base: Number | None  # for a running total, the last one: the limits are then of its growth
     period: int  # of the rhythm that they follow, or 0
     monthly: bool
-    adapted: bool
+    shifted: int | None
 
 
 class Forecast:
@@ -56,22 +56,23 @@ class Forecast:
         lower, upper, monthly = self._band(time, self._rhythm.candidates(time))
         if odd_day and self._kind in ("count", "total"):
             lower, upper = lower - abs(lower) / 24, upper + abs(upper) / 24
-        adapted = self._level.adapted
+        shifted = self._level.shifted
         if total := self._total:
             if not total.is_on_time(time):
                 lower, upper = total.off_time(time, lower, *self._band(time, self._rhythm.extremes())[:2])
             if lower <= 0 <= upper:  # it need not move at all, so it is nearly a constant, with a constant's leeway
                 lower, upper = lower - abs(total.last) / 1000, upper + abs(total.last) / 1000
-            loss, lately = total.loss(time) if self._spread.relative else (0, False)
+            loss, until = total.loss() if self._spread.relative else (0, 0)
             if loss:  # the rows may come back, with all that was added meanwhile, and for some days they must
-                lower, upper, adapted = loss if lately else lower, max(upper, 2 * loss + abs(total.last)), not lately
+                upper = max(upper, 2 * loss + abs(total.last))
+                lower, shifted = (loss, None) if time <= until else (lower, max(until, shifted or 0))
         elif self._kind == "rate" and self._range[0] >= 0 and self._range[1] <= 100:
             lower, upper = max(lower, 0), min(upper, 100)
         elif self._spread.whole and self._range[0] >= 0:
             lower = max(lower, 0)
         if self._spread.whole and upper - lower < 2**53 and ceil(lower) <= floor(upper):
             lower, upper = ceil(lower), floor(upper)
-        return Limits(lower, upper, total.last if total else None, self._rhythm.period, monthly, adapted)
+        return Limits(lower, upper, total.last if total else None, self._rhythm.period, monthly, shifted)
 
     def _band(self, time: int, shapes: list[float]) -> tuple[float, float, bool]:
         lowers, uppers, monthly = zip(*[self._level.band(time, shape) for shape in shapes], strict=True)

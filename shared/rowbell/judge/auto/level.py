@@ -1,6 +1,7 @@
 """Follows a series' level from point to point, without following its incidents."""
 
 from collections.abc import Iterable
+from itertools import takewhile
 from math import exp
 from typing import Literal, NamedTuple
 
@@ -30,6 +31,14 @@ class Stray(NamedTuple):
     verdict: Verdict
 
 
+class Shift(NamedTuple):
+    """A change of level that raised an alert."""
+
+    home: float
+    away: float
+    failed_until: int
+
+
 class Band(NamedTuple):
     lower: float
     upper: float
@@ -43,14 +52,14 @@ class Level:
         self._times, self._plus = (exp(drift), 0.0) if self._relative else (1.0, drift)
         self._lead = 0.0  # how far the latest points ran ahead of the level
         self._run: list[Stray] = []  # the incident that is going on
-        self._shift: tuple[float, float] | None = None  # from which level to which, if it raised an alert
+        self._shifts: list[Shift] = []  # those that it has not come back from
         self._also: list[Stray] = []  # other values that pass, each until its time
         self._spikes = Spikes(self._relative)
         self.seen: list[Sample] = []  # with only the first point of each incident
 
     @property
-    def adapted(self) -> bool:
-        return self._shift is not None
+    def shifted(self) -> int | None:
+        return self._shifts[-1].failed_until if self._shifts else None
 
     def band(self, time: int, shape: float) -> Band:
         heights, due = self._spikes.heights(time, self._at(self._level, shape))
@@ -85,8 +94,12 @@ class Level:
                 level = level + move if move > -level else 0.0
                 self._lead = CARRY * (error + self._lead / 5) / (shape + 1 / 5) - move
             self._level = level * times + plus
-            if self._shift and _is_near(level, *self._shift, share=1 / 2):
-                self._shift = None
+            if self._shifts:
+                self._come_home(level)
+
+    def _come_home(self, level: float) -> None:
+        """Going back to before a shift undoes it, and those after it."""
+        self._shifts = [*takewhile(lambda it: not _is_near(level, it.home, it.away, share=1 / 2), self._shifts)]
 
     def _admits(self, point: Stray, usual: float) -> bool:
         """Whether a doubtful point is a normal one. If not, it is counted towards a monthly spike or a shift."""
@@ -128,18 +141,19 @@ class Level:
         run, last = self._run, self._run[-1]
         level = self._level_of(run[-3:])
         # Going back to where the series was before a shift, or before a slow sag, needs no proof.
-        home = self._shift[0] if self._shift else self._recent_level()
-        if _is_near(level, home, self._level, share=1 / 4):
-            self._level, self._lead, self._run, self._shift = level, 0.0, [], None
+        homes = [shift.home for shift in self._shifts] or [self._recent_level()]
+        if any(_is_near(level, home, self._level, share=1 / 4) for home in homes):
+            self._level, self._lead, self._run = level, 0.0, []
+            self._come_home(level)
             self._also = [other for other in self._also if other.verdict == "void"]
             return
         if len(run) < self._pace.hold:
             return
         # A run that raised no alert when it was judged, or that a person has voided, is no incident.
-        if run[0].verdict != "void" and any(stray.verdict in ("fail", "recorded") for stray in run):
+        if run[0].verdict != "void" and (failed := [it.time for it in run if it.verdict in ("fail", "recorded")]):
             if last.time - run[0].time < self._hold(usual, self._at(level, last.shape)):
                 return
-            self._shift = (self._shift[0] if self._shift else self._level, level)
+            self._shifts.append(Shift(self._level, level, failed[-1]))
             self._also.append(Stray(last.time + OLD_LEVEL_PASSES, usual, last.shape, "pass"))
         if self._level < level / 10:  # the noise of so small a series says nothing about that of the new one
             self._also += [stray._replace(time=last.time + 3 * WEEK) for stray in _extremes(run)]

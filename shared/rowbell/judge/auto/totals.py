@@ -50,14 +50,14 @@ class Total:
             return min(least, 0), max(most, 0)
         return lower + (steps - 1) * min(least, 0), max(most, UNSEEN * steps * most)
 
-    def loss(self, time: int) -> tuple[Number, bool]:
-        """How many rows have gone and not come back, and whether they went lately."""
+    def loss(self) -> tuple[Number, int]:
+        """How many rows have gone and not come back, and until when that fails."""
         totals = self._totals
         if self.last >= INTACT * max(totals):
-            return 0, False
+            return 0, 0
         # A peak has stood for a week, so that removing a duplicate load is no loss.
         peak = max(totals[0], *map(min, totals, totals[WEEK // self._spacing :]), self.last)
         if peak <= 0 or self.last >= INTACT * peak:
-            return 0, False
+            return 0, 0
         intact = max(when for when, total in zip(self._times, totals, strict=True) if total >= INTACT * peak)
-        return peak - self.last, time - intact <= GRAVE_HOLD + self._spacing
+        return peak - self.last, intact + GRAVE_HOLD + self._spacing
