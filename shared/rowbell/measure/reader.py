@@ -33,7 +33,11 @@ class Reader:
 
     @cached_property
     def files(self) -> list[DataFile] | None:
-        return self.engine.files(self.table)
+        try:
+            return self.engine.files(self.table)
+        except TableError as error:
+            self.unreadable = error
+            raise
 
     def other(self, table: str) -> "Reader":
         return self._others.setdefault(table, Reader(self.runner, table, self.now))
