@@ -18,6 +18,10 @@ def on(*engines):
     return pytest.mark.parametrize("database", engines, indirect=True)
 
 
+# For costly tests of SQL alone. Athena's is Trino's, and would run on the same server.
+on_each_dialect = on("files", "duckdb", "postgres", "mysql", "trino")
+
+
 class Project:
     def __init__(self, folder, database):
         self.path, self.database = Path(folder) / "rowbell.yaml", database

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from tests.engines.oracle import Table
-from tests.engines.project import on
+from tests.engines.project import on, on_each_dialect
 from tests.engines.samples import AT, metric, rule
 
 NAMES = ["select", "Unit Price", 'say "hi"', "back`tick", "it's", "100%", "%s", "a.b", "größe", "a\\b", "1", "?", ":x"]
@@ -55,12 +55,15 @@ def test_any_name_can_be_a_table_or_a_column(project):
     assert project.values(table.name.upper(), [metric("sum", "unit price")]) == [5]
 
 
+@on_each_dialect
 def test_a_table_may_be_wider_than_a_select_list(project):
-    columns = {f"c{n}": "small" for n in range(260)}
-    project.database.write("wide", columns, [range(260), [None] * 260])
+    width = 60 if project.database.dialect == "trino" else 260
+    columns = {f"c{n}": "small" for n in range(width)}
+    project.database.write("wide", columns, [range(width), [None] * width])
     names = ("min", "max", "sum", "null_count")
     verdicts = project.scan("wide", [metric(name, column) for column in columns for name in names])
-    assert [result.value for result in verdicts.results] == [value for n in range(260) for value in (n, n, n, 1)]
+    assert [result.value for result in verdicts.results] == [value for n in range(width) for value in (n, n, n, 1)]
+    assert len(verdicts.statements) > 1
     assert not any(statement.error for statement in verdicts.statements)
 
 
@@ -71,6 +74,7 @@ def test_the_widest_table_that_postgres_can_hold_is_profiled(project):
     assert {found[f"c{n}", "distinct_count"] for n in range(1600)} == {1}
 
 
+@on_each_dialect
 def test_long_values_that_differ_only_at_the_end_are_distinct(project):
     words = ["x" * 3000 + end for end in "abAbab"]
     table = project.write(Table("t", {"word": "text", "n": "int"}, [{"word": w, "n": n} for n, w in enumerate(words)]))

@@ -6,7 +6,7 @@ import pytest
 
 from rowbell.measure.catalogue import DEFINITIONS
 from tests.engines import oracle
-from tests.engines.project import agree, on
+from tests.engines.project import agree, on, on_each_dialect
 from tests.engines.samples import every_check, metric, sample
 
 
@@ -40,7 +40,7 @@ def test_every_definition_equals_plain_python_in_each_bucket_and_group(project):
     project.conforms(table, [check | {"bucket": "day", "group_by": ["region"]} for check in checks])
 
 
-@on("files", "duckdb", "postgres", "mysql", "trino")
+@on_each_dialect
 def test_a_shared_pass_equals_separate_passes(project):
     table = project.write(sample(3, holds_nan=project.database.holds_nan))
     alone = [check for check in every_check() if "parent" not in check.values() and check.get("rule") != "schema"]

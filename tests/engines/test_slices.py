@@ -9,7 +9,7 @@ import pytest
 
 from tests.engines import oracle
 from tests.engines.oracle import Table
-from tests.engines.project import agree, on
+from tests.engines.project import agree, on, on_each_dialect
 from tests.engines.samples import AT, POSITIVE, metric, rule, sample, sliceable_checks
 
 BERLIN, EPOCH = ZoneInfo("Europe/Berlin"), datetime(1970, 1, 1, tzinfo=UTC)
@@ -59,6 +59,7 @@ def around(moment, hours):
     return [moment + timedelta(hours=hour, microseconds=tick) for hour in hours for tick in (-1, 0, 1)]
 
 
+@on_each_dialect
 @pytest.mark.parametrize(
     "window",
     [
@@ -100,6 +101,7 @@ def test_every_way_of_keeping_time_gives_the_same_windows(project):
     )
 
 
+@on_each_dialect
 @pytest.mark.parametrize("name", ["instant", "wall", "european"])
 def test_weeks_months_and_anchors_follow_the_calendar(project, name):
     table = timed(project, [AT - timedelta(hours=hours) for hours in (*range(200, 2400, 37), -50)])
@@ -108,6 +110,7 @@ def test_weeks_months_and_anchors_follow_the_calendar(project, name):
     project.conforms(table, [TOTAL | window | {"time": clock(name)} for window in windows])
 
 
+@on_each_dialect
 def test_a_backfill_crosses_the_day_of_25_hours(project):
     autumn = datetime(2024, 10, 27, tzinfo=UTC)
     table = timed(project, around(autumn, range(-26, 26)))
@@ -116,6 +119,7 @@ def test_a_backfill_crosses_the_day_of_25_hours(project):
     project.conforms(table, checks, at=autumn + timedelta(days=3), since=autumn - timedelta(days=30))
 
 
+@on_each_dialect
 def test_a_backfill_of_lookbacks_equals_a_scan_at_each_time(project):
     table = replace(timed(project, around(AT, range(-120, 0, 3))), time="instant")
     checks = [TOTAL | {"lookback": "6h"}, TOTAL | {"lookback": "36h"}]
