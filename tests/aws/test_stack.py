@@ -250,7 +250,8 @@ def test_the_letters_that_a_batch_failed_to_send_are_sent_again(cloud):
     with pytest.raises(AwsError, match="InternalError"):
         cloud.stack.tell("first")
     cloud.stack.tell("second")
-    assert sum("second" in record["body"] for record in cloud.receive("Notifier")) == 2
+    messages = cloud.sqs.receive_message(QueueUrl=cloud.stack.resources.url("notices"), MaxNumberOfMessages=10)
+    assert sum("second" in message["Body"] for message in messages["Messages"]) == 2
 
 
 def test_a_secret_that_is_missing_is_named(cloud):
