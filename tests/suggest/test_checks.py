@@ -71,6 +71,37 @@ def test_a_nightly_load_raises_no_alarm_until_it_is_missed(shop, kind):
     assert {metric for metric, _ in failed(scan(shop, MIDNIGHT + 43 * HOUR))} == {"freshness", "row_count"}
 
 
+def test_a_nightly_load_that_brings_rows_up_to_the_minute_is_no_stream(shop):
+    def load(at):
+        shop.write("t", {"at": "timestamp"}, [(row["created_at"],) for row in orders(at, HOUR / 6, 5000)])
+
+    load(loaded := NOW - HOUR)
+    suggested(shop)
+    assert [scan(shop, loaded + hours * HOUR).code for hours in (2, 16, 23)] == [0, 0, 0]
+    assert {metric for metric, _ in failed(scan(shop, loaded + 30 * HOUR))} == {"freshness", "row_count"}
+    load(loaded + DAY)
+    assert scan(shop, loaded + 30 * HOUR).code == 0
+
+
+def test_labels_and_times_of_day_are_not_averaged(shop):
+    rows = [(n * 7 % 90, n % 24 * 100 + n % 60, n * 11 % 300) for n in range(500)]
+    shop.write("t", {"store": "int", "dep_time": "int", "air_time": "int"}, rows)
+    assert {column for metric, column in kinds(suggested(shop)["tables"][0]) if metric == "avg"} == {"air_time"}
+
+
+def test_a_stray_null_is_no_alarm_where_there_have_been_some(shop):
+    def write(*missing):
+        rows = orders(step=HOUR / 3, count=2500)
+        shop.write("t", COLUMNS, [row | {"amount": None} if row["id"] in missing else row for row in rows])
+
+    write(900)
+    suggested(shop)
+    write(900, 2430)
+    assert scan(shop).code == 0
+    write(900, *range(2430, 2440))
+    assert failed(scan(shop)) == {("null_percent", "amount")}
+
+
 @pytest.mark.parametrize(
     ("step", "bucket"), [(DAY, "day"), (7 * DAY, "week"), (30.44 * DAY, "month"), (90 * DAY, None)]
 )

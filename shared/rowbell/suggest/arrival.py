@@ -17,7 +17,7 @@ from rowbell.suggest.portion import Portion, check_of
 RECENT, HISTORY = 35 * DAY, 400 * DAY
 # A grain suits if this much of its buckets has rows. Working days alone, less some holidays, are still daily.
 GRAINS: dict[Grain, tuple[timedelta, float]] = {"day": (DAY, 0.55), "week": (7 * DAY, 0.75), "month": (28 * DAY, 0.75)}
-LIVE = 2 * HOUR
+LATEST_STREAM, IN_TRANSIT = 2 * HOUR, HOUR / 6
 
 
 @dataclass(frozen=True)
@@ -44,21 +44,27 @@ class Arrival:
         return self.lag > 3 * max(self.gaps) + 7 * DAY
 
     @property
+    def streams(self) -> bool:
+        """Whether the newest row is as young as it would usually be if each row arrived at once."""
+        hours = [later.replace(minute=0, second=0, microsecond=0) - earlier for earlier, later in pairwise(self.times)]
+        usual = min(1.5 * _middle(hours or [HOUR]) + IN_TRANSIT, LATEST_STREAM)
+        return self.lag <= usual and self.newest.date() == self.now.date()
+
+    @property
     def delay(self) -> timedelta:
         """One look shows only that a load has come by now, not when, so that is how long a scan waits."""
         lag = self.lag
-        if (
-            self.grain and sorted(self.gaps)[len(self.gaps) // 2] >= 0.9 * GRAINS[self.grain][0]
-        ):  # one time stands for its whole bucket
+        if self.grain and _middle(self.gaps) >= 0.9 * GRAINS[self.grain][0]:  # one time stands for its bucket
             calendar = Calendar.of(check_of("row_count", bucket=self.grain))
             lag = self.now - calendar.next(calendar.floor(self.newest))
+        elif not self.streams:  # the load that brought today's first rows may be the one that completed yesterday
+            lag = max(lag, self.now - self.now.replace(hour=0, minute=0, second=0, microsecond=0))
         return HOUR * max(ceil(lag / HOUR), 1)
 
     @property
     def stalest(self) -> int:
         """Hours. Rows that lag are taken to be loaded daily, so the newest may grow a day older than it is now."""
-        live = self.lag <= LIVE and self.newest.date() == self.now.date()
-        wait = max(*self.gaps, HOUR if live else DAY)
+        wait = max(*self.gaps, HOUR if self.streams else DAY)
         return ceil(1.1 * ((self.lag + wait) / HOUR)) + 1
 
 
@@ -80,6 +86,10 @@ def arrival(table: Portion, time: TimeColumn) -> Arrival | None:
     history = times("day", HISTORY)
     grain = next((grain for grain in GRAINS if _suits(grain, history)), None)
     return Arrival(time, grain, recent if grain == "day" else history, table.now)
+
+
+def _middle(lengths: list[timedelta]) -> timedelta:
+    return sorted(lengths)[len(lengths) // 2]
 
 
 def _suits(grain: Grain, times: list[datetime]) -> bool:

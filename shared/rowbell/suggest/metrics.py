@@ -11,6 +11,7 @@ from rowbell.suggest.rules import CALENDAR, IDENTIFIER
 
 MOST_FILLED, MOST_RATES, MOST_AVERAGES = 12, 6, 6
 NO_AMOUNT = rf"{IDENTIFIER}|{CALENDAR}|zip\w*|phone|status|type|version|index|ts|timestamp|epoch|at|lat|lon|lng"
+THINGS = "customer|user|account|store|shop|product|item|order|invoice|vendor|supplier|route|flight|station|device|port"
 FEWEST_ROWS = 10
 
 
@@ -22,7 +23,7 @@ class Watched(NamedTuple):
 
 def nulls(portion: Portion, first: list[str]) -> tuple[list[str], list[Watched]]:
     """The columns that are never NULL, with those in `first` first, and those that sometimes are."""
-    names = sorted((field.name for field in portion.sample), key=lambda name: name not in first)
+    names = [field.name for field in sorted(portion.sample, key=lambda f: (f.name not in first, says(f, CALENDAR)))]
     if portion.size < FEWEST_ROWS:
         return [], []
     rates = dict(zip(names, portion.values([check_of("null_percent", {"column": n}) for n in names]), strict=True))
@@ -38,7 +39,7 @@ def nulls(portion: Portion, first: list[str]) -> tuple[list[str], list[Watched]]
 
 def averages(portion: Portion, taken: list[str]) -> list[Watched]:
     fields = [f for f, values in portion.sample.items() if f.name not in taken and _is_amount(f, values)]
-    fields.sort(key=lambda field: (field.type == "integer", says(field, "time")))  # it may be a clock's, like 1430
+    fields.sort(key=lambda field: field.type == "integer")
     names = [field.name for field in fields[:MOST_AVERAGES]]
     found = portion.values([check_of(metric, {"column": name}) for name in names for metric in ("avg", "stddev")])
     return [
@@ -51,8 +52,14 @@ def averages(portion: Portion, taken: list[str]) -> list[Watched]:
 def _is_amount(field: Field, values: list[Any]) -> bool:
     if field.type not in NUMBERS or len(values) < FEWEST_ROWS or says(field, NO_AMOUNT):
         return False
-    counts_up = field.type == "integer" and len(set(values)) == len(values) > max(values) - min(values)
-    return not counts_up
+    return not (all(value == int(value) for value in values) and _is_label(field, values))
+
+
+def _is_label(field: Field, values: list[Any]) -> bool:
+    """Whole numbers that count up, that name a thing, or that are times of day, like 1430."""
+    counts_up = len(set(values)) == len(values) > max(values) - min(values)
+    on_a_clock = max(values) > 100 and all(0 <= value <= 2400 and value % 100 < 60 for value in values)
+    return counts_up or (on_a_clock and says(field, "time")) or field.name.lower() in THINGS.split("|")
 
 
 def _around(centre: Number, distance: float) -> dict[str, Number]:

@@ -14,10 +14,11 @@ from rowbell.suggest.metrics import Watched
 from rowbell.suggest.portion import MOST_ROWS, Portion, check_of
 from rowbell.suggest.rules import Rule, rules
 from rowbell.suggest.times import candidates
-from rowbell.suggest.widths import widths
+from rowbell.suggest.widths import expectations
 
 Entry = dict[str, Any]
 TIMES_TRIED = 3
+USUAL = {"auto": "medium"}
 STEADY = {"percent_change": {"min": -20, "max": 50}}
 SCHEMA = Commented({"metric": "schema_changes"}, "columns added, dropped or retyped")
 
@@ -92,15 +93,19 @@ class _Suggestion:
             note = f"The newest row is of {arrives.newest:%Y-%m-%d}, so buckets end there. If more should come,"
             note += "\nremove this line" + ("." if self.partitioned else " and give freshness a limit.")
             return keys | {"defaults": Commented({"anchor": "data"}, above=note)}
-        note = f"time for rows to arrive: the newest was {arrives.lag / HOUR:.1f} hours old"
-        return keys | {"delay": Commented(duration_text(arrives.delay), note)}
+        note = f"The newest row was {arrives.lag / HOUR:.1f} hours old, so rows seem to "
+        if arrives.streams:
+            note += "arrive all day.\nIf they come in a daily load, raise `delay` to its hour, and freshness by 24."
+        else:
+            note += "come in loads.\nA bucket is judged this long after it ends. Lower it if the load is done sooner."
+        return keys | {"delay": Commented(duration_text(arrives.delay), above=note)}
 
     def _freshness(self) -> list[Commented]:
         if not (arrives := self.arrives) or self.partitioned:  # it would read every partition
             return []
         if arrives.ended or not arrives.grain:
             return [Commented({"metric": "freshness", "expect": "none"}, "only recorded; a limit is {max: HOURS}")]
-        note = f"hours; the longest recent gap between rows was about {max(arrives.gaps) / HOUR:.0f}"
+        note = "hours: the lag now, plus the longest wait for more rows"
         return [Commented({"metric": "freshness", "expect": {"max": arrives.stalest}}, note)]
 
     def _learned(self, watched: list[Watched]) -> list[Any]:
@@ -109,17 +114,17 @@ class _Suggestion:
         timing = {"time": arrives.time} | ({"anchor": "data"} if arrives.ended else {"delay": arrives.delay})
         asked = [("row_count", {}), *((each.metric, {"column": each.column}) for each in watched)]
         checks = [check_of(metric, parameters, **self.window, **timing) for metric, parameters in asked]
-        chosen: list[Any] = ["medium"] * len(checks)
+        chosen: list[Entry | None] = [USUAL] * len(checks)
         if portion.size < MOST_ROWS:  # or its buckets are not whole
-            chosen = widths(portion, checks, arrives.newest - HISTORY)
-        chosen[0] = chosen[0] or "extra_wide"
+            chosen = expectations(portion, checks, arrives.newest - HISTORY)
+        chosen[0] = chosen[0] or {"auto": "extra_wide"}
         written = [
-            {"metric": metric, **parameters, **self.window} | ({} if width == "medium" else {"expect": {"auto": width}})
-            for (metric, parameters), width in zip(asked, chosen, strict=True)
-            if width
+            {"metric": metric, **parameters, **self.window} | ({} if expect == USUAL else {"expect": expect})
+            for (metric, parameters), expect in zip(asked, chosen, strict=True)
+            if expect
         ]
         note = f"Each {self.window['bucket']} is held against a band learned from those before it."
-        if restless := [f"{m} {each['column']}" for (m, each), width in zip(asked, chosen, strict=True) if not width]:
+        if restless := [f"{m} {each['column']}" for (m, each), kept in zip(asked, chosen, strict=True) if not kept]:
             note += f"\nLeft out, since they would alert now or too often: {', '.join(restless)}."
         return _under(note, written)
 

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from math import ceil
+from statistics import median
+from typing import Any
 
 from rowbell.config.check import Check
 from rowbell.config.expect import Expect
@@ -13,13 +16,29 @@ from rowbell.suggest.portion import Portion
 WIDTHS: tuple[Width, ...] = ("medium", "wide", "extra_wide")
 MOST_ALERTS = 0.02
 REPORTED = 3  # the newest points, which the first scan reports
+RARE, STRAY_NULLS, LOOSEST_PERCENT = 0.2, 2.5, 10
 
 
-def widths(portion: Portion, checks: list[Check], since: datetime) -> list[Width | None]:
-    """None for a check that is too restless at any width."""
+def expectations(portion: Portion, checks: list[Check], since: datetime) -> list[dict[str, Any] | None]:
+    """The first check is the row count. None for a check that is too restless at any width."""
     named = [check.but(name=str(number)) for number, check in enumerate(checks)]
     readings = {series.check: series.readings for series in portion.series(named, portion.now, since)}
-    return [next((width for width in WIDTHS if _calm(check, width, readings[check.name])), None) for check in named]
+    rows = median([reading.value for reading in readings["0"] if reading.value] or [1])
+    return [
+        _for_stray_nulls(check, readings[check.name], rows) or _band(check, readings[check.name]) for check in named
+    ]
+
+
+def _for_stray_nulls(check: Check, readings: Sequence[Reading], rows: float) -> dict[str, Any] | None:
+    """A band that is learned from buckets which seldom have a NULL would alert on the next single one."""
+    seen = [reading.value for reading in readings if reading.value]
+    limit = ceil(max(100 * STRAY_NULLS / rows, 2 * max(seen, default=0)))
+    rare = check.metric == "null_percent" and len(seen) <= RARE * len(readings)
+    return {"max": limit} if rare and limit <= LOOSEST_PERCENT else None
+
+
+def _band(check: Check, readings: Sequence[Reading]) -> dict[str, Any] | None:
+    return next(({"auto": width} for width in WIDTHS if _calm(check, width, readings)), None)
 
 
 def _calm(check: Check, width: Width, readings: Sequence[Reading]) -> bool:
