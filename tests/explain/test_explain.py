@@ -122,7 +122,7 @@ def test_rows_that_break_a_rule_need_no_baseline(shop):
         (ROWS, {}, {}, "no baseline"),
         (ROWS, {}, {"strategy": "incremental"}, "no baseline"),
         (ROWS, LAST_BUCKET, {}, "no baseline"),
-        ({"metric": "median", "column": "amount", "expect": {"max": 1}}, LAST_BUCKET, {}, "no count, sum, rate"),
+        ({"metric": "median", "column": "amount", "expect": {"max": 1}}, LAST_BUCKET, {}, "Only a count, sum, rate"),
     ],
 )
 def test_it_says_when_there_is_nothing_to_compare(shop, check, window, keys, words):
@@ -136,3 +136,5 @@ def test_data_that_was_mended_since_is_not_explained(shop):
     assert "region = US" in shop.run("explain", anomaly["id"]).out
     shop.write("orders", COLUMNS, list(orders()))
     assert "no longer fails" in shop.run("explain", anomaly["id"]).out
+    assert shop.run("scan", "--at", shop.at.isoformat()).code == 0
+    assert "measured again and passes" in shop.run("explain", anomaly["id"]).out

@@ -3,7 +3,8 @@
 import click
 
 from rowbell.cli.options import format_option, with_home
-from rowbell.cli.output import console, print_json, print_table, text, time_text
+from rowbell.cli.output import console, print_json, print_table, text
+from rowbell.cli.results import point_time
 from rowbell.explain.answer import explain
 from rowbell.explain.failure import Failure
 from rowbell.explain.wording import percent
@@ -40,12 +41,14 @@ def command(home: Home, anomaly_id: str, form: str) -> None:
     console().print(text(answer.summary, "bold"))
     if answer.segments:
         click.echo()
-        rows = [(group_text(s.group), f"{percent(s.share)}%", f"{100 * s.weight:.2g}%") for s in answer.segments]
+        rows = [
+            (group_text(s.group), f"{percent(s.share)}%", f"{number_text(100 * s.weight, 2)}%") for s in answer.segments
+        ]
         print_table(["Segment", "Share", "If spread evenly"], rows, right=["Share", "If spread evenly"])
 
 
 def heading(failure: Failure) -> str:
     point, check = failure.point, failure.check
     group = f" ({group_text(failure.group)})" if failure.group else ""
-    time = f"{time_text(point.time.astimezone(check.zone))} {check.timezone}"
+    time = point_time(point.time, check) + ("" if check.bucket and check.bucket != "hour" else f" {check.timezone}")
     return f"{failure.reader.table}: {check.name}{group} at {time} was {number_text(point.value or 0, 6)}"

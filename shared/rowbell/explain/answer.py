@@ -18,6 +18,8 @@ PAIRED = 4  # a segment of two columns shows in each of them alone, so only the 
 
 def explain(failure: Failure, out_of_time: Callable[[], bool] = lambda: False) -> Explanation:
     check, point, formula = failure.check, failure.point, failure.formula
+    if point.outcome != "fail":
+        return wording.MENDED
     if check.other or (formula.counts is None and formula.adds is None):
         return wording.not_a_sum(check)
     is_mean = check.kind in ("rate", "average")

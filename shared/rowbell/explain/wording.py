@@ -22,10 +22,13 @@ class Explanation(NamedTuple):
 
 
 CHANGED = Explanation("The data has changed since the scan, and no longer fails. Scan it again.")
+MENDED = Explanation("It has been measured again and passes, so the rows that failed are no longer there to explain.")
 
 
 def not_a_sum(check: Check) -> Explanation:
-    return Explanation(f"{check.metric} is no count, sum, rate or average of rows, so segments have no share in it.")
+    return Explanation(
+        f"Only a count, sum, rate or average of rows can be split into segments, and {check.metric} is not one."
+    )
 
 
 def no_baseline(check: Check) -> Explanation:
@@ -50,7 +53,7 @@ def found(
         summary = f"{percent(first.share)}% of {what} {verb} in {_name(first)}"
         summary += "".join(f"; {percent(other.share)}% in {_name(other)}" for other in others)
     elif lumpy:
-        summary = f"No few segments by {', '.join(columns)} clearly account for {what}"
+        summary = f"No segment by {', '.join(columns)} clearly accounts for {what}"
     else:
         summary = f"{what.capitalize()} {verb} spread evenly over {', '.join(columns)}"
     summary += f", compared with {label}." if label and columns else "."
