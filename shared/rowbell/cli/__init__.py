@@ -1,12 +1,15 @@
 """The `rowbell` command. A command's module is imported only when it runs, which keeps start-up short."""
 
 import gc
+import os
 import sys
 from importlib import import_module
+from io import TextIOWrapper
+from typing import Any
 
 import click
 
-from rowbell.errors import MeasureError, RowbellError
+from rowbell.errors import MeasureError, RowbellError, suggestion
 
 # Each name is also that of a module here, which defines `command`.
 COMMANDS = {
@@ -43,6 +46,22 @@ class Commands(click.Group):
         command: click.Command = module.command
         return command
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {args[0]!r}.{suggestion(args[0], list(COMMANDS))}")
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Exits as a shell reports SIGPIPE and SIGINT. Click would exit with 1, which means that a check failed."""
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again at exit
+            sys.exit(141)
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted.", err=True)
+            sys.exit(130)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
@@ -59,6 +78,8 @@ def rowbell() -> None:
 
 def main() -> None:
     gc.set_threshold(100_000)  # imports and results make many objects and few cycles
+    if isinstance(sys.stdout, TextIOWrapper):  # the locale's encoding may lack a chart's marks, or the data's letters
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         rowbell(prog_name="rowbell")
     except RowbellError as error:

@@ -36,11 +36,11 @@ def filters(decorated: Command) -> Command:
     globs = ("source", "table", "column", "check", "type", "method", "tag")
     options = [
         click.option("--all", "everything", is_flag=True, help="Archived anomalies too."),
-        click.option("--status", type=click.Choice(STATUSES), multiple=True),
+        click.option("--status", type=click.Choice(STATUSES), multiple=True, help="By default, the open ones."),
         click.option("--severity", type=click.Choice(SEVERITIES), help="This or above."),
-        click.option("--recovered/--not-recovered", default=None),
-        *(click.option(f"--{name}", multiple=True, metavar="GLOB") for name in globs),
-        click.option("--object-type", type=click.Choice(get_args(ObjectType)), multiple=True),
+        click.option("--recovered/--not-recovered", default=None, help="Whether later data passes."),
+        *(click.option(f"--{name}", multiple=True, metavar="GLOB", help=f"Only of this {name}.") for name in globs),
+        click.option("--object-type", type=click.Choice(get_args(ObjectType)), multiple=True, help="What it is about."),
         click.option("--assignee", multiple=True, metavar="USER", help="'' stands for nobody."),
         click.option("--job", "job_id", multiple=True, metavar="ID", help="Detected by this job."),
         click.option(
@@ -62,7 +62,12 @@ def chosen(home: Home, everything: bool, **wanted: Any) -> Iterator[Anomaly]:
 @command.command("list")
 @filters
 @click.option("--sort", default=NEWEST_FIRST, metavar="[-]FIELD", show_default=True, help=f"{', '.join(SORTS)}.")
-@click.option("--limit", type=click.IntRange(1), metavar="N", help=f"[default: {MOST_LINES} as text, all as JSON]")
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    metavar="N",
+    help=f"The most anomalies. [default: {MOST_LINES} as text, all as JSON]",
+)
 @format_option()
 @with_home
 def list_(home: Home, sort: str, limit: int | None, form: str, **wanted: Any) -> None:
@@ -80,8 +85,7 @@ def list_(home: Home, sort: str, limit: int | None, form: str, **wanted: Any) ->
         click.echo(_none_found(**wanted))
         return
     rows = [_row(anomaly) for anomaly in found[: limit or MOST_LINES]]
-    headings = list(rows[0]) if console().width >= WIDE else ["ID", "Status", "Table", "Check", "Remarks"]
-    print_table(headings, ([row[heading] for heading in headings] for row in rows), right=["Points"])
+    _print_fitted(rows, narrow=["ID", "Status", "Table", "Check", "Remarks"])
     if len(found) > len(rows):
         click.echo(f"These are {len(rows)} of {len(found)}. See --limit, or `rowbell anomalies summary`.")
 
@@ -101,10 +105,19 @@ def summary(home: Home, form: str, **wanted: Any) -> None:
     if form == "json":
         print_json({"summary": [row._asdict() for row in rows]})
     elif rows:
-        times = [(time_text(row.first_detected_at), time_text(row.last_detected_at)) for row in rows]
-        cells = [(row.object_name, row.object_type, row.type, row.anomalies, row.open) for row in rows]
-        headings = ["Object", "Kind", "Type", "Count", "Open", "First (UTC)", "Last (UTC)"]
-        print_table(headings, (a + b for a, b in zip(cells, times, strict=True)), right=["Count", "Open"])
+        cells = [
+            {
+                "Object": row.object_name,
+                "Kind": row.object_type,
+                "Type": row.type,
+                "Count": row.anomalies,
+                "Open": row.open,
+                "First (UTC)": time_text(row.first_detected_at),
+                "Last (UTC)": time_text(row.last_detected_at),
+            }
+            for row in rows
+        ]
+        _print_fitted(cells, narrow=["Object", "Type", "Count", "Open", "Last (UTC)"])
     else:
         click.echo(_none_found(**wanted))
 
@@ -169,7 +182,7 @@ def set_(home: Home, ids: tuple[str, ...], status: str, note: str, form: str) ->
     Example:
       rowbell anomalies set k3xw7qtmb2ha allowed --note "Planned migration"
     """
-    if not ids:
+    if not ids or (ids[0] in STATUSES and status not in STATUSES):
         raise click.UsageError("Give the ids, then a status.")
     _change(home, ids, form, status=status, note=note)
 
@@ -215,6 +228,11 @@ def _change(home: Home, ids: Sequence[str], form: str, **changes: Any) -> None:
     for anomaly in anomalies:
         line = f"{anomaly.id} is {anomaly.status}, assigned to {anomaly.assignee or 'nobody'}: {anomaly.description}"
         click.echo(text(line).plain)
+
+
+def _print_fitted(rows: Sequence[dict[str, object]], narrow: list[str]) -> None:
+    headings = list(rows[0]) if console().width >= WIDE else narrow
+    print_table(headings, ([row[heading] for heading in headings] for row in rows), right=["Points", "Count", "Open"])
 
 
 def _row(anomaly: Anomaly) -> dict[str, object]:

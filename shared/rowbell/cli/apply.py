@@ -23,7 +23,12 @@ SIGNS = {"added": ("+", "green"), "changed": ("~", ""), "redefined": ("!", "yell
 @click.option("--allow-removals", is_flag=True, help="Let tables, checks, sources and profiles be removed.")
 @format_option()
 def command(path: Path, name: str, dry_run: bool, allow_removals: bool, form: str) -> None:
-    """Publish the configuration to a deployed stack, with no redeploy."""
+    """Publish the configuration to a deployed stack, with no redeploy.
+
+    \b
+    Example:
+      rowbell apply --stack rowbell --dry-run
+    """
     config = load_config(path)
     require_publishable(config)
     stack = Stack(name)

@@ -59,7 +59,7 @@ def command(
         failures = sorted((each for each in found if each.result.outcome == "fail"), key=lambda each: each.result.time)
         print_problems(errors + failures[::-1], None if everything else MOST_ALERTS, timed=True)
         _print_rates(found)
-        print_summary(found, " Nothing was stored." if dry_run else "")
+        print_summary(found, "\nNothing was stored." if dry_run else "")
     sys.exit(3 if errors else 0)
 
 

@@ -9,22 +9,24 @@ import click
 
 from rowbell.cli.history import print_chart, series
 from rowbell.cli.output import console, print_table, progress_bar, text
-from rowbell.cli.results import print_results
+from rowbell.cli.results import print_problems, print_summary
 from rowbell.demo.story import SCANS, tell_story
 from rowbell.errors import UsageError
 from rowbell.model import group_text, system_clock
 from rowbell.stages.home import Home
-from rowbell.stages.report import findings
+from rowbell.stages.report import Finding, findings
 from rowbell.store.anomalies import open_anomalies
 from rowbell.wiring import fetch_secret, open_home
 
 INTRODUCTION = f"""\
-A made-up web shop has been scanned each night for {SCANS} nights. Yesterday, the orders from its European app
-did not arrive, and some others lost their customer. This is last night's scan:
+A made-up web shop has been scanned each night for {SCANS} nights. Yesterday, the
+orders from its European app did not arrive, and some others lost their
+customer. This is last night's scan:
 """
 MORAL = """\
-The fixed limit "enough orders" passed: it has to let every Sunday through. "orders per day" has no limit
-at all. Its first scan read sixteen weeks of the table and learned what each weekday looks like:
+The fixed limit "enough orders" passed: it has to let every Sunday through.
+"orders per day" has no limit at all. It learned from the table's own past
+what each weekday looks like (░), and yesterday (✖) lies outside that:
 """
 
 
@@ -45,16 +47,31 @@ def command(keep: Path | None) -> None:
             verdicts = tell_story(Path(name), system_clock(), fetch_secret, watch)
         home = open_home(Path(name) / "rowbell.yaml")
         out.print(INTRODUCTION)
-        print_results(list(findings(verdicts)), everything=True)
+        _print_scan(list(findings(verdicts)))
         out.print(f"\n{MORAL}")
         for shown in series(home, [each.table for each in verdicts], "orders per day", last=42):
             print_chart(shown)
         _print_anomalies(home)
+        if keep:
+            out.print(text(f"\nThe project is in {keep}. There, try: rowbell anomalies list"))
         out.print(text("\nOn your own data: rowbell init FILE_OR_DATABASE_URL, then rowbell scan.", "bold"))
-        if sys.stdin.isatty() and sys.stdout.isatty() and click.confirm("Look at it in the web app?", default=True):
+        if _wants_web_app():
             from rowbell.cli.serve import serve
 
             serve(home, 0)
+
+
+def _wants_web_app() -> bool:
+    try:
+        return sys.stdin.isatty() and sys.stdout.isatty() and click.confirm("Look at it in the web app?", default=True)
+    except click.Abort:  # Ctrl-C or Ctrl-D means no
+        click.echo()
+        return False
+
+
+def _print_scan(found: list[Finding]) -> None:
+    print_problems([each for each in found if each.result.outcome != "pass"], None)
+    print_summary(found)
 
 
 def _print_anomalies(home: Home) -> None:

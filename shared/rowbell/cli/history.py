@@ -130,10 +130,10 @@ def _print_newest(shown: Shown) -> None:
 
 
 def _print_trends(found: Sequence[Shown]) -> None:
-    rows = []
+    rows, length = [], min(IN_A_SPARKLINE, console().width // 4)
     for each in found:
         newest = each.points[-1]
-        trend, outcome = sparkline(each.points[-IN_A_SPARKLINE:]), text(newest.outcome, STYLES[newest.outcome])
+        trend, outcome = sparkline(each.points[-length:]), text(newest.outcome, STYLES[newest.outcome])
         rows.append((each.table.label, each.name, trend, figure(newest.value), outcome))
     print_table(("table", "check", "trend", "newest", ""), rows, right=["newest"])
     console().print(text("\nTo draw one with its band: rowbell history TABLE --check NAME", "dim"))

@@ -20,7 +20,7 @@ def command() -> None:
 
 @command.command("list")
 @click.option("--state-is", "states", type=click.Choice(STATES), multiple=True, help="Only jobs that ended so.")
-@click.option("--limit", type=click.IntRange(1), default=20, metavar="N", show_default=True)
+@click.option("--limit", type=click.IntRange(1), default=20, metavar="N", show_default=True, help="The most jobs.")
 @format_option()
 @with_home
 def list_(home: Home, states: tuple[str, ...], limit: int, form: str) -> None:

@@ -24,6 +24,12 @@ def command(home: Home, targets: tuple[str, ...], length: timedelta | None, note
 
     Checks still run and anomalies still open. What is still open when a mute ends is told then.
     A table may be a glob, such as 'finance.*'.
+
+    \b
+    Examples:
+      rowbell mute orders --for 4h --note "Migration"
+      rowbell mute orders --end
+      rowbell mute
     """
     if end and length is not None:
         raise click.UsageError("--for starts a mute and --end ends one. Give one.")

@@ -25,6 +25,10 @@ def test(home: Home, form: str) -> None:
     """Send a sample notice to each destination, whatever its filters, and say which took it.
 
     Exits 1 if one did not. PagerDuty's sample is resolved at once.
+
+    \b
+    Example:
+      rowbell notify test --stack rowbell
     """
     answers = Notifier(home.config, home.store, home.clock, home.fetch_secret).test(home.user)
     if not answers:
@@ -51,7 +55,12 @@ def test(home: Home, form: str) -> None:
 @format_option()
 @with_home
 def failed(home: Home, form: str) -> None:
-    """List the notices that were given up in the last 30 days, and those that still wait."""
+    """List the notices that were given up in the last 30 days, and those that still wait.
+
+    \b
+    Example:
+      rowbell notify failed --format json
+    """
     documents = [
         {
             "id": delivery.notice.id,

@@ -12,7 +12,14 @@ from rowbell.wiring import open_home
 Command = Callable[..., Any]
 
 config_option = click.option(
-    "-c", "--config", "path", type=click.Path(path_type=Path), default="rowbell.yaml", metavar="FILE", show_default=True
+    "-c",
+    "--config",
+    "path",
+    type=click.Path(path_type=Path),
+    default="rowbell.yaml",
+    metavar="FILE",
+    show_default=True,
+    help="The configuration.",
 )
 # Every command takes -c, even one that reads no configuration.
 unused_config = click.option("-c", "--config", hidden=True, expose_value=False)
@@ -32,4 +39,10 @@ def with_home(command: Command) -> Command:
 
 
 def format_option(*more: str) -> Callable[[Command], Command]:
-    return click.option("--format", "form", type=click.Choice(["text", "json", *more]), default="text")
+    return click.option(
+        "--format",
+        "form",
+        type=click.Choice(["text", "json", *more]),
+        default="text",
+        help="Text is for people, and the default.",
+    )

@@ -28,7 +28,11 @@ def console(stderr: bool = False) -> "Console":
     """Prints users' text as text, and leaves lines whole when no person is looking."""
     from rich.console import Console
 
-    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    class Piped(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError  # rich would exit with 1
+
+    made = Piped(stderr=stderr, markup=False, highlight=False, emoji=False)
     if not made.is_terminal:
         made.width = UNWRAPPED
     return made
@@ -52,7 +56,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], right
 
     table = Table(box=None, header_style="dim", pad_edge=False)
     for heading in headings:
-        whole = heading == "ID"  # people copy it
+        whole = heading in ("ID", "trend")  # people copy the one, and the other is a drawing
         table.add_column(heading, justify="right" if heading in right else "left", overflow="fold", no_wrap=whole)
     for row in rows:
         table.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))

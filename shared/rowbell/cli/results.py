@@ -72,7 +72,7 @@ def print_results(found: Sequence[Finding], everything: bool) -> None:
         ]
         print_table(("", "table", "check", "value", "band"), rows, right=["value"])
         console().print()
-    print_summary(found, " Add --all to list them." if len(others) > MOST_OTHERS and not everything else "")
+    print_summary(found, " --all lists every result." if len(others) > MOST_OTHERS and not everything else "")
 
 
 def print_problems(problems: Sequence[Finding], most: int | None, timed: bool = False) -> None:

@@ -17,7 +17,9 @@ MOST_ROWS, WIDEST_CELL = 100_000, 60
 @click.command("rows")
 @click.argument("anomaly_id", metavar="ID")
 @click.option("--sql", "as_sql", is_flag=True, help="Print the statement that selects them all, and do not run it.")
-@click.option("--limit", type=click.IntRange(1, MOST_ROWS), default=20, show_default=True, metavar="N")
+@click.option(
+    "--limit", type=click.IntRange(1, MOST_ROWS), default=20, show_default=True, metavar="N", help="The most rows."
+)
 @format_option()
 @with_home
 def command(home: Home, anomaly_id: str, as_sql: bool, limit: int, form: str) -> None:

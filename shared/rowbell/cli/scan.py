@@ -7,7 +7,7 @@ from typing import get_args
 import click
 
 from rowbell.cli.options import format_option, with_home
-from rowbell.cli.output import progress_bar
+from rowbell.cli.output import console, progress_bar, text
 from rowbell.cli.results import print_document, print_results
 from rowbell.config.values import parse_duration, parse_time
 from rowbell.model import SEVERITIES, Severity, Strategy
@@ -18,7 +18,9 @@ at_option = click.option(
     "--at", type=parse_time, metavar="TIME", help="The scan time, in the file's timezone unless it has an offset."
 )
 strategy_option = click.option(
-    "--strategy", type=click.Choice(get_args(Strategy)), help="In place of each table's own."
+    "--strategy",
+    type=click.Choice(get_args(Strategy)),
+    help="Read all rows or only new ones, whatever each table says.",
 )
 tag_option = click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only the checks with this tag.")
 
@@ -28,8 +30,19 @@ tag_option = click.option("--tag", "tags", multiple=True, metavar="TAG", help="O
 @at_option
 @strategy_option
 @tag_option
-@click.option("--delay", type=parse_duration, metavar="DURATION", help="In place of each table's own.")
-@click.option("--fail-on", type=click.Choice(SEVERITIES), default="warning", show_default=True)
+@click.option(
+    "--delay",
+    type=parse_duration,
+    metavar="DURATION",
+    help="How long rows take to arrive, such as 4h, whatever each table says.",
+)
+@click.option(
+    "--fail-on",
+    type=click.Choice(SEVERITIES),
+    default="warning",
+    show_default=True,
+    help="The least severity that gives exit code 1.",
+)
 @click.option("--strict", is_flag=True, help="Exit 3 if a check is learning or has no data, or if none ran.")
 @click.option("--dry-run", is_flag=True, help="Store and send nothing.")
 @click.option("--all", "everything", is_flag=True, help="List every result, however many.")
@@ -70,4 +83,8 @@ def command(
         print_junit(found, fail_on, strict)
     else:
         print_results(found, everything)
+        if not dry_run and sys.stdout.isatty() and any(each.result.outcome == "fail" for each in found):
+            console().print(
+                text("To triage: rowbell anomalies list, then rowbell explain ID or rowbell rows ID.", "dim")
+            )
     sys.exit(exit_code(found, fail_on, strict))

@@ -42,7 +42,8 @@ class Shop:
                 [region], [channel] = (chance.choices(list(each), list(each.values())) for each in (REGIONS, CHANNELS))
                 if ago == LOST_APP_ORDERS and (region, channel) == ("EU", "app"):
                     continue
-                customer = None if ago == NO_CUSTOMER and chance.random() < 0.03 else chance.randint(1, 1800)
+                lost = 0.4 if (region, channel) == ("US", "web") else 0
+                customer = None if ago == NO_CUSTOMER and chance.random() < lost else chance.randint(1, 1800)
                 amount = chance.gammavariate(9, 6) * (100 if ago == CENTS_FOR_EUROS and region == "APAC" else 1)
                 [status] = chance.choices(("paid", "shipped", "returned"), (5, 14, 1))
                 created = day + timedelta(seconds=second)
