@@ -114,7 +114,8 @@ class Place:
     """What one check remembers between scans."""
 
     series: dict[str, Seen] = field(default_factory=dict)  # by group_key
-    reported_until: datetime | None = None  # the end of the last bucket that a scan reported
+    reported_until: datetime | None = None  # the end of the latest bucket, or window of groups, that a scan reported
+    caught_up: tuple[datetime, datetime] | None = None  # the last scan time that found buckets missed, and from when
     filled: bool = False
     marks: tuple[Mark, ...] = ()  # of the last few scans, oldest first
     comparison: str | None = None  # the lock on a `value` check

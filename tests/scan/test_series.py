@@ -182,3 +182,29 @@ def test_folders_that_a_window_or_a_where_rules_out_are_never_opened(shop):
     }
     shop.watch("lake", checks, time="dt")
     assert [r["value"] for r in shop.scan(at="03-03 05:00").results] == [1, 2]
+
+
+def test_an_incremental_difference_sees_the_rows_that_only_the_other_table_got(shop):
+    def scan(copied, made):
+        shop.daily("copy", "02-01", [1] * copied)
+        shop.write("origin", {"made": "timestamp"}, [(datetime(2026, 2, 1 + n, 9),) for n in range(made)])
+        return shop.scan().one("it", "value")
+
+    shop.watch("copy", {"it": {"metric": "row_count_difference", "other": "origin"}}, time="at", strategy="incremental")
+    shop.watch("origin", {}, time="made")
+    assert [scan(2, 2), scan(2, 5), scan(6, 6)] == [0, -3, 0]
+
+
+def test_new_files_are_not_held_against_all_of_another_table(shop):
+    shop.write("copy", {"id": "int"}, [(1,)])
+    shop.write("origin", {"id": "int"}, [(1,)])
+    shop.watch("copy", {"it": {"metric": "row_count_difference", "other": "origin"}}, strategy="incremental")
+    outcome, message = shop.scan().one("it", "outcome", "message")
+    assert (outcome, "`cursor`" in message) == ("error", True)
+
+
+def test_a_date_cursor_stops_before_the_newest_day_of_the_data_if_that_is_the_anchor(shop):
+    shop.write("events", {"day": "date"}, [(date(2026, 2, day),) for day in (1, 2, 3)])
+    shop.watch("events", {"clock": ROWS, "data": {**ROWS, "anchor": "data"}}, time="day", strategy="incremental")
+    ran = shop.scan()
+    assert (ran.of("clock"), ran.of("data")) == ([3], [2])

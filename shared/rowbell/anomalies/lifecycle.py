@@ -68,7 +68,7 @@ def advanced(before: Anomaly, subject: Subject, results: Sequence[Result], occas
     failures = [result for result in results if result.outcome != "pass"]
     repairs = [r for r in results if r.outcome == "pass" and r.time in failing and not _adapted(before, r)]
     anomaly = _measured(before, subject, [*failures, *repairs], occasion) if failures or repairs else before
-    if results and not failures and (subject.repaired_by_any_pass or not anomaly.failing):
+    if results and not failures and (subject.repaired_by_pass(results[-1].time, before.latest) or not anomaly.failing):
         reason = "The data that failed now passes" if subject.cause == "failure" else "It can be measured again"
         return closed(replace(anomaly, profiled_at=occasion.measured_at), "corrected", reason, occasion.now)
 

@@ -1,6 +1,7 @@
 """What an anomaly can be about, and the words for it."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from rowbell.config.check import Check
@@ -41,11 +42,12 @@ class Subject:
     def method(self) -> str:
         return self.check.expect.method if self.check and self.cause == "failure" else "error"
 
-    @property
-    def repaired_by_any_pass(self) -> bool:
-        """Each scan reads all the data that the last one did, so a pass speaks for the data that failed."""
+    def repaired_by_pass(self, time: datetime, failed: datetime) -> bool:
+        """Where each scan reads all the data that the last one did, a pass speaks for the data that failed."""
         if self.check is None or self.cause == "error":
             return True
+        if self.check.metric == "freshness" and time < failed:  # every stale table was fresh once
+            return False
         return self.check.whole_table and not self.check.expect.uses_history and self.check.metric != "schema_changes"
 
     @property

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -13,9 +12,9 @@ from rowbell.errors import MeasureError
 from rowbell.measure import sql
 from rowbell.measure.axis import TICK
 from rowbell.measure.definition import ORDERED, Subject, Suits
-from rowbell.measure.field import TIMES, Field
+from rowbell.measure.field import NUMBERS, TIMES, Field
 from rowbell.measure.formula import Formula, Noted, Part
-from rowbell.measure.reader import Reader
+from rowbell.measure.reader import Reader, Sides
 from rowbell.measure.slices import Slice
 from rowbell.measure.sql import Expr
 from rowbell.measure.windows import Span
@@ -51,12 +50,14 @@ def follows_files(reader: Reader, check: Check) -> bool:
     return not check.time or not all(file.path in named for file in reader.files)
 
 
-def increment(reader: Reader, check: Check, at: datetime, marks: tuple[Mark, ...], rounds: dict[str, int]) -> Increment:
+def increment(
+    reader: Reader, check: Check, at: datetime, marks: tuple[Mark, ...], rounds: dict[str, int], others: Sides = ()
+) -> Increment:
     """`rounds` says, for each file, which scan first saw it."""
     by_files = follows_files(reader, check)
-    name = FILES if by_files else check.cursor or (check.time.column if check.time else None)
-    if name is None:
-        raise MeasureError("An incremental scan needs the table's `cursor` or `time`.")
+    name = FILES if by_files else _name(check)
+    if by_files and others:
+        raise MeasureError("New files say nothing of which rows are new in the other table. Name a `cursor`.")
 
     def position(stored: str | None) -> str | None:
         column, value = json.loads(stored) if stored else (None, None)
@@ -71,10 +72,15 @@ def increment(reader: Reader, check: Check, at: datetime, marks: tuple[Mark, ...
         return Increment(subject, lambda _: [] if files else [exp.false()], Mark(at, before, json.dumps([name, high])))
 
     subject = reader.subject(check)
-    high = high or _highest(reader, subject, name, low, at - check.delay) or low
+    if len({_form(each.subject(its)) for each, its in ((reader, check), *others)}) > 1:
+        raise MeasureError("The two tables keep their cursors in different forms. Use a `lookback` or `bucket`.")
+    if high is None:
+        high, anchor = low, reader.anchor(check, at) or at
+        for each, its in ((reader, check), *others):  # rows that only the other table got are new too
+            high = _highest(each, its, high, anchor) or high
 
     def bounds(table: Subject) -> list[Expr]:
-        cursor = _cursor(table, name)
+        cursor = _cursor(table)
         above = [] if low is None else [sql.op(cursor.value, ">", _literal(cursor, low))]
         within = None if high is None else sql.op(cursor.value, "<=", _literal(cursor, high))
         if within is None and not reader.runner.reads_rows:
@@ -85,8 +91,22 @@ def increment(reader: Reader, check: Check, at: datetime, marks: tuple[Mark, ...
     return Increment(subject, bounds, Mark(at, before, json.dumps([name, high])))
 
 
-def _cursor(subject: Subject, name: str) -> Field:
-    return subject.field(name, Suits("number, time or text", ORDERED[:-1]))
+def _name(check: Check) -> str:
+    if name := check.cursor or (check.time.column if check.time else None):
+        return name
+    raise MeasureError("An incremental scan needs the table's `cursor` or `time`.")
+
+
+def _cursor(subject: Subject) -> Field:
+    return subject.field(_name(subject.check), Suits("number, time or text", ORDERED[:-1]))
+
+
+def _form(subject: Subject) -> object:
+    """One position serves two tables only if it means the same in both."""
+    cursor, check = _cursor(subject), subject.check
+    if cursor.type in ("timestamp", "timestamptz"):
+        return check.timezone if cursor.type == "timestamp" else "UTC"
+    return cursor.type in NUMBERS or cursor.type, check.time.format if check.time and not check.cursor else None
 
 
 def _literal(cursor: Field, text: str) -> Expr:
@@ -96,8 +116,9 @@ def _literal(cursor: Field, text: str) -> Expr:
     return cursor.literal(text)
 
 
-def _highest(reader: Reader, subject: Subject, name: str, low: str | None, anchor: datetime) -> str | None:
-    cursor, time = _cursor(subject, name), subject.check.time
+def _highest(reader: Reader, check: Check, low: str | None, anchor: datetime) -> str | None:
+    subject = reader.subject(check.but(where=None, group_by=()))
+    cursor, name, time = _cursor(subject), _name(check), check.time
     bounds = [] if low is None else [sql.op(cursor.value, ">", _literal(cursor, low))]
     if cursor.type in TIMES or (time and time.column.lower() == name.lower()):
         axis = subject.axis(cursor)
@@ -106,7 +127,6 @@ def _highest(reader: Reader, subject: Subject, name: str, low: str | None, ancho
         bounds.append(axis.before_unit_of(anchor) if axis.coarse else axis.before(anchor + TICK))
     elif cursor.may_be_nan:
         bounds.append(cursor.is_finite)
-    everything = replace(subject, check=subject.check.but(where=None, group_by=()))
     formula = Formula([Part(sql.cast(exp.Max(this=cursor.value), "text"))], Noted)
-    cells = reader.probe(Slice.of(everything, (Span(anchor),), *bounds), formula)
+    cells = reader.probe(Slice.of(subject, (Span(anchor),), *bounds), formula)
     return next((cell.value.value for cell in cells.get(None, {}).values()), None)

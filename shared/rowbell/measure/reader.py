@@ -102,11 +102,18 @@ class Reader:
         cells = self.extremes(check.but(where=None, group_by=()), aggregate, (Span(end, start, end),))
         return next((cell.value for cell in cells.get(start, {}).values()), None)
 
+    def anchor(self, check: Check, at: datetime) -> datetime | None:
+        """None if it is that of the data, and there is none."""
+        return self.newest(check, at) if check.anchor == "data" and check.time else at - check.delay
+
     def newest(self, check: Check, until: datetime) -> datetime | None:
         if not self.runner.reads_rows:
             return self.extreme(check, exp.Max, until - SEARCHES[0] if check.partition else None, until + TICK) or until
         starts = [until - search for search in SEARCHES] if check.partition else [None]
         return next((found for start in starts if (found := self.extreme(check, exp.Max, start, until + TICK))), None)
+
+
+Sides = Sequence[tuple[Reader, Check]]  # a check's own table, then the one that row_count_difference subtracts
 
 
 def _partition_time(file: DataFile, column: TimeColumn) -> datetime | None:

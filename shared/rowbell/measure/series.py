@@ -54,13 +54,13 @@ def assemble(
     return series, alive
 
 
-def lives(known: dict[str, Seen], made: dict[str, Series], alive: dict[str, Seen], backfill: bool) -> dict[str, Seen]:
-    """What to remember of each series. A backfill says when one began, but not whether it goes on today."""
-    remembered = dict(known) if backfill else {key: seen for key, seen in known.items() if key in alive}
+def lives(known: dict[str, Seen], made: dict[str, Series], alive: dict[str, Seen], past: bool) -> dict[str, Seen]:
+    """What to remember of each series. A look at the past says when one began, but not whether it goes on today."""
+    remembered = dict(known) if past else {key: seen for key, seen in known.items() if key in alive}
     for key in made.keys() & (alive.keys() | remembered.keys()):
         readings, old = made[key].readings, known.get(key)
         first = min(readings[0].time, old.first) if old else readings[0].time
-        if not backfill:
+        if not past:
             remembered[key] = alive[key]._replace(first=first)
         elif old:
             remembered[key] = old._replace(first=first)

@@ -71,12 +71,17 @@ def furthest_fill(check: Check) -> timedelta:
     return timedelta(weeks=10) if check.bucket == "hour" else timedelta(days=400)
 
 
-def reported_after(check: Check, anchor: datetime, place: Place) -> datetime:
-    """A scan reports the buckets that end later than this: those in its lookback, the last one, and any missed."""
+def reported_after(check: Check, anchor: datetime) -> datetime:
+    """Every scan reports the buckets that end later than this: those in its lookback, and the last one."""
     calendar = Calendar.of(check)
-    after = min(anchor - (check.lookback or DEFAULT_LOOKBACK), calendar.floor(anchor) - TICK)
-    missed = max(place.reported_until, anchor - furthest_fill(check)) if place.reported_until else after
-    return calendar.floor(min(after, missed))
+    return calendar.floor(min(anchor - (check.lookback or DEFAULT_LOOKBACK), calendar.floor(anchor) - TICK))
+
+
+def missed_after(check: Check, at: datetime, anchor: datetime, place: Place) -> datetime | None:
+    """Where the buckets begin that earlier scans missed, if any. A retry must not pass by leaving them out."""
+    until = place.caught_up[1] if place.caught_up and place.caught_up[0] == at else place.reported_until
+    missed = until and Calendar.of(check).floor(max(until, anchor - furthest_fill(check)))
+    return missed if missed and missed < reported_after(check, anchor) else None
 
 
 def fills_history(check: Check, place: Place) -> bool:
