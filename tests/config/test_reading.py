@@ -84,6 +84,9 @@ def only(config):
         (HEAD.replace("postgresql", "postgersql"), 2, "Did you mean 'postgresql'"),
         (HEAD.replace("'postgresql://me:hunter2@host/db'", "postgresql://me:hunter2${X}@h"), 2, "in quotes"),
         (HEAD.replace("url", "ulr"), 2, "Did you mean 'url'"),
+        (HEAD.replace("db'}", "db', profile: {schemas: []}}"), 2, "'schemas' is empty"),
+        ("timezone:\xa0UTC\n" + HEAD, 1, "no-break spaces"),
+        (f"```yaml\n{HEAD}```\n", 1, "backticks"),
         (HEAD + "holidays: USA-XX\n", 5, "no country"),
         (HEAD + "include: teams/*.yaml\n", 5, "no file matches"),
         ("a: " + "[" * 100_000, 1, "nesting"),
@@ -173,3 +176,30 @@ def test_a_series_changes_with_what_is_measured_and_with_nothing_else(load):
 def test_a_default_name_says_what_is_measured_and_not_what_is_expected(load):
     written = "{metric: percentile, column: a, p: 90, where: b > 1, group_by: [g], lookback: 36h, expect: {max: 5}}"
     assert only(load(checks(written, table="time: at"))).name == "percentile a p 90 where b > 1 by g over 36h"
+
+
+def test_checks_that_read_other_rows_get_other_default_names(load):
+    keys = ["", ", anchor: data", ", time: paid_at"]
+    [table] = load(checks(*(f"{{metric: row_count, lookback: 1d{each}}}" for each in keys), table="time: at")).tables
+    assert [check.name for check in table.checks] == [
+        "row_count over 1d",
+        "row_count over 1d of data",
+        "row_count over 1d on paid_at",
+    ]
+
+
+def test_default_tags_only_fill_in_and_a_tables_tags_add_up(load):
+    def tags(table):
+        written = checks("{metric: row_count}", "{metric: schema_changes, tags: own}", table=table)
+        return [check.tags for check in load(written).tables[0].checks]
+
+    assert tags("defaults: {tags: [usual]}") == [("usual",), ("own",)]
+    assert tags("tags: [team]") == [("team",), ("team", "own")]
+    assert tags("tags: [team]\n    defaults: {tags: [usual]}") == [("team", "usual"), ("team", "own")]
+
+
+def test_the_calendar_names_tables_as_commands_and_routes_do(load):
+    for name in ("t", "public.t", "db.public.*"):
+        written = checks("{metric: row_count}").replace("table: t", "table: public.t")
+        config = load(f"{written}calendar: [{{from: 2026-01-01, to: 2026-01-02, tables: ['{name}']}}]\n")
+        assert targets(config, {})[0].calendar == config.calendar

@@ -152,3 +152,8 @@ def test_a_scan_killed_between_its_points_and_its_anomalies_leaves_neither(shop)
     assert subprocess.run([sys.executable, "-c", script, "scan"]).returncode == -signal.SIGKILL
     assert shop.run("history", "--format", "json").results == []
     assert (shop.scan().code, len(shop.anomalies())) == (1, 1)
+
+
+def test_a_table_whose_checks_are_switched_off_can_still_be_named(stocked):
+    stocked.watch("stock", {"rows": {**ROWS, "enabled": False}})
+    assert [stocked.scan(*arguments).code for arguments in (["stock"], ["stock", "--strict"], ["stok"])] == [0, 3, 2]

@@ -100,3 +100,16 @@ def test_an_outage_voids_no_anomaly_of_a_profile(shop, tmp_path):
     (tmp_path / "away").rename(database.path)
     shop.scan()
     assert {anomaly["id"] for anomaly in shop.anomalies()} == before
+
+
+def test_a_table_switches_off_a_globs_check_or_all_of_them(shop):
+    for table in ("pay_in", "pay_out", "pay_tmp"):
+        shop.write(table, COLUMNS, [(None, "x")])
+    ids = {"rule": "not_null", "column": "id"}
+    shop.watch("pay_*", {"rows": {"metric": "row_count", "expect": {"min": 1}}, "ids": ids})
+    shop.scan()
+    shop.watch("pay_out", {"ids": {**ids, "enabled": False}})
+    shop.watch("pay_tmp", {}, enabled=False)
+    found = sorted((r["table"], r["check"]) for r in shop.scan().results)
+    assert found == [("pay_in", "ids"), ("pay_in", "rows"), ("pay_out", "rows")]
+    assert [each["table"] for each in shop.anomalies()] == ["pay_in"]

@@ -7,7 +7,7 @@ from pydantic import Field
 from rowbell.config.expect import Expect
 from rowbell.config.notify import Mail, Person, Route, WebAddress
 from rowbell.config.source import Source
-from rowbell.config.table import Oddity, Table
+from rowbell.config.table import Oddity, SwitchedOff, Table
 from rowbell.config.values import Model, Name, Period, Some, Zone
 
 
@@ -40,3 +40,4 @@ class Settings(Model):
 class Config(Settings):
     tables: tuple[Table, ...] = ()  # as listed: a name may be a glob, or appear twice. `targets` resolves them
     check_routes: dict[str, Route] = Field(default_factory=dict)  # checks' own `notify` entries, by Route.key
+    switched_off: tuple[SwitchedOff, ...] = ()

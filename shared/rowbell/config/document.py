@@ -96,7 +96,11 @@ def _syntax_error(path: Path, text: str, error: yaml.MarkedYAMLError) -> UsageEr
     number = error.problem_mark.line + 1 if error.problem_mark else 1
     begun = error.context_mark.line + 1 if error.context_mark else number
     written = "".join(text.splitlines()[number - 1 : number])
-    if written.lstrip(" ").startswith("\t"):
+    if pasted := re.search(r"^ *(\w+:)?\xa0", text, re.MULTILINE):
+        number, hint = text.count("\n", 0, pasted.start()) + 1, "Replace its no-break spaces with plain ones"
+    elif written.startswith("```"):
+        hint = "Remove the lines of backticks"
+    elif written.lstrip(" ").startswith("\t"):
         hint = "Indent with spaces, not tabs"
     elif "escape" in str(error.problem):
         hint = "Put text with backslashes in 'single quotes'"

@@ -89,7 +89,7 @@ class Override(Model):
 
 class Profile(Model):
     enabled: bool = True
-    schemas: Some[Name] | None = None
+    schemas: Some[Name] | None = Field(None, min_length=1)
     exclude: Some[Name] = ()
     expect: Expect | None = None
     overrides: dict[str, Override] = Field(default_factory=dict)

@@ -39,6 +39,14 @@ class Oddity(Model):
         return self
 
 
+class SwitchedOff(Model):
+    """An `enabled: false` on a check or, with no check, on an entry that holds nothing else."""
+
+    source: Name
+    table: str
+    check: str | None = None
+
+
 class Table(Model):
     """What one scan measures. Besides tables, that is a profiled schema, or a source whose tables are to be listed."""
 

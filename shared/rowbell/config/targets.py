@@ -106,15 +106,17 @@ def profiled_tables(profile: Profile, schema: str, listing: Listing) -> list[str
 
 def joined(config: Config, name: str, entries: list[Table]) -> Table:
     first = entries[0]
+    off = {each.check for each in config.switched_off if (each.source, each.table) == (first.source, name)}
+    checks = (c for entry in entries for c in entry.checks if not (is_glob(entry.table) and off & {c.name, None}))
     return Table(
         source=first.source,
         table=name,
         object_type=first.object_type,
-        checks=tuple({check.name: check for entry in entries for check in entry.checks}.values()),
+        checks=tuple({check.name: check for check in checks}.values()),
         profile=entries[-1].profile,
         owner=next((entry.owner for entry in reversed(entries) if entry.owner), None),
         timezone=first.timezone,
         triggers=tuple(trigger for entry in entries for trigger in entry.triggers),
         holidays=config.holidays,
-        calendar=tuple(oddity for oddity in config.calendar if matches(name, oddity.tables)),
+        calendar=tuple(oddity for oddity in config.calendar if is_named(first.source, name, oddity.tables)),
     )

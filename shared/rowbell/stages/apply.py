@@ -15,7 +15,7 @@ from rowbell.config.notify import credentials
 from rowbell.config.references import SECRET, parse_url
 from rowbell.config.source import Source
 from rowbell.config.table import Table
-from rowbell.config.targets import joined, listed_sources, profile_of, source_target
+from rowbell.config.targets import is_glob, joined, listed_sources, matches, profile_of, source_target
 from rowbell.errors import UsageError
 from rowbell.stages.triggers import mark
 from rowbell.store.applied import CURRENT, DIRECTORIES, ENTRIES, ONLY, Current, Directory, applied, entry_key
@@ -123,6 +123,10 @@ def _differences(before: Config, after: Config) -> Iterator[Difference]:
     for name in before.sources:
         if name in after.sources and profile_of(before, name) and not profile_of(after, name):
             yield Difference("removed", "profile", name)
+    for off in (each for each in after.switched_off if each not in before.switched_off):
+        globs = [entry.table for entry in before.tables if entry.source == off.source and is_glob(entry.table)]
+        if not is_glob(off.table) and matches(off.table, globs):
+            yield Difference("removed", "check", f"{off.source}/{off.table}: {off.check or 'those of globs'}")
     old, new = _tables(before), _tables(after)
     yield from _compared("table", old, new)
     for name in (name for name in new if name in old):

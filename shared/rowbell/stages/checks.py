@@ -88,9 +88,9 @@ def read_check(own: Map, inherited: Map, declared: dict[str, dict[str, Any]], di
     parameters = _parameters(definition, written, declared, check)
     changes: dict[str, Any] = {"parameters": parameters}
     if "name" not in given.lines:
-        changes["name"] = default_name(check, parameters)
-    if own.get("tags") and inherited.get("tags"):
-        changes["tags"] = tuple(dict.fromkeys((*value(Some[Name], inherited, "tags"), *check.tags)))
+        changes["name"] = default_name(
+            check, parameters, "time" in inherited and written.get("time") != inherited["time"]
+        )
     if parameters.get("unit") == "percent":
         changes["kind"] = "rate"
     if definition.side and check.expect.auto and not check.expect.side:
@@ -169,8 +169,8 @@ def _vet(check: Check, definition: Definition, written: Map, dialect: str | None
             raise written.at(key).error(f"{key}: {error}") from None
 
 
-def default_name(check: Check, parameters: dict[str, Any]) -> str:
-    """Says what is measured, and nothing of what is expected."""
+def default_name(check: Check, parameters: dict[str, Any], other_time: bool) -> str:
+    """Says what is measured, and nothing of what is expected. `other_time`: it overrides its table's `time`."""
 
     def spelled(given: Any) -> str:
         if isinstance(given, dict):
@@ -187,5 +187,7 @@ def default_name(check: Check, parameters: dict[str, Any]) -> str:
     name += f" where {spelled(check.where)[: 3 * LONGEST_NAME]}" if check.where else ""
     name += f" by {', '.join(check.group_by)}" if check.group_by else ""
     if check.bucket:
-        return f"{name} per {check.bucket}"
-    return f"{name} over {duration_text(check.lookback)}" if check.lookback else name
+        name += f" per {check.bucket}"
+    elif check.lookback:
+        name += f" over {duration_text(check.lookback)}{' of data' if check.anchor == 'data' else ''}"
+    return f"{name} on {check.time.column}" if other_time and check.windowed and check.time else name

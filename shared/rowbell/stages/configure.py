@@ -12,9 +12,9 @@ from rowbell.config.mistakes import mappings, optional_mapping, parsed, refuse_u
 from rowbell.config.notify import Route
 from rowbell.config.references import SECRET
 from rowbell.config.source import Source
-from rowbell.config.table import Table
+from rowbell.config.table import SwitchedOff, Table
 from rowbell.config.targets import matches
-from rowbell.config.values import Some
+from rowbell.config.values import Name, Some
 from rowbell.errors import suggestion
 from rowbell.sources import ENGINES
 from rowbell.stages.checks import CHECK_KEYS, TABLE_KEYS, declarations, every_parameter, read_check, value
@@ -35,7 +35,9 @@ def config_of(files: list[File]) -> Config:
     loader = _Loader(settings)
     tables = [table for file in files for written in file.tables if (table := loader.table(written, file.defaults))]
     tables = [loader.with_other_timings(table) for table in tables]
-    return Config.model_construct(**dict(settings), tables=tuple(tables), check_routes=loader.routes)
+    return Config.model_construct(
+        **dict(settings), tables=tuple(tables), check_routes=loader.routes, switched_off=tuple(loader.off)
+    )
 
 
 def dialect_of(source: Source) -> str | None:
@@ -60,11 +62,16 @@ def _vet_defaults(defaults: Map, more: tuple[str, ...] = ()) -> None:
         refuse_unknown(defaults, [*CHECK_KEYS[1:], *more, *sorted(every_parameter())], "defaults")
 
 
+def _enabled(written: Map) -> bool:
+    return written.get("enabled") is None or bool(value(bool, written, "enabled"))
+
+
 class _Loader:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.routes: dict[str, Route] = {}
         self.names: dict[tuple[str, str, str], Line] = {}
+        self.off: list[SwitchedOff] = []
         self.timings: list[tuple[Table, Map]] = []
 
     def table(self, own: Map, defaults: Map) -> Table | None:
@@ -82,11 +89,14 @@ class _Loader:
             hint = suggestion(table.owner, self.settings.people)
             raise written.at("owner").error(f"'{table.owner}' is not in `people`.{hint}")
 
-        inherited = own_defaults.over(own.part(TABLE_KEYS)).over(defaults)
+        inherited = own_defaults.over(own.part(key for key in TABLE_KEYS if key != "tags")).over(defaults)
+        tags = value(Some[Name], own, "tags") if own.get("tags") else ()
         declared = declarations(own)
         checks = [self.check(each, inherited, declared, table, source) for each in mappings(own, "checks")]
         self.timings.append((table, inherited))
-        enabled = tuple(check for check in checks if check)
+        if not checks and not _enabled(own):
+            self.off.append(SwitchedOff(source=table.source, table=table.table))
+        enabled = tuple(check.but(tags=tuple(dict.fromkeys((*tags, *check.tags)))) for check in checks if check)
         return table.model_copy(update={"checks": enabled}) if enabled else None
 
     def check(
@@ -95,7 +105,8 @@ class _Loader:
         check, written = read_check(own, inherited, declared, dialect_of(source)), own.over(inherited)
         if check.incremental and source.url and not (check.cursor or check.time):
             raise written.at("strategy").error("an incremental scan needs the table's `cursor` or `time`")
-        if written.get("enabled") is not None and not value(bool, written, "enabled"):
+        if not _enabled(written):
+            self.off.append(SwitchedOff(source=table.source, table=table.table, check=check.name))
             return None
         if first := self.names.get(name := (table.source, table.table, check.name)):
             place = f"line {first.number}" if first.file == own.line.file else f"{first.file}, line {first.number}"

@@ -143,8 +143,8 @@ class Folder:
         """Voids the anomalies of tables that are no longer configured, and sends all that is pending."""
         config = self.config
         if listings.keys() >= set(listed_sources(config)):
-            kept = [*targets(config, listings), *(source_target(config, source) for source in config.sources)]
-            keys = [table.key for table in kept]
+            keys = [table.key for table in targets(config, listings) if table.checks or table.profile]
+            keys += [source_target(config, source).key for source in config.sources]
             retire(keys, "Its table is no longer watched.", self.store, self.clock, config.retention)
         for problem in self._notifier.sweep(now=True):
             self.say(problem)

@@ -20,7 +20,8 @@ def select(config: Config, listings: Mapping[str, Listing], request: Request, na
         if is_glob(entry.table) and entry.source in listings and not expand(entry, listings[entry.source]):
             raise UsageError(f"No table of {entry.source} matches `table: {entry.table}`.")
     sure = all(source in listings for source in listed_sources(config))
-    tables = named(targets(config, listings), names, sure=sure)
+    resting = (Table(source=each.source, table=each.table) for each in config.switched_off)  # no slip, if named
+    tables = named([*targets(config, listings), *resting], names, sure=sure)
     for tag in request.tags if sure else ():
         known = {each for table in tables for check in table.checks for each in check.tags}
         if tag not in known:
