@@ -67,6 +67,16 @@ def test_what_is_published_is_read_back_with_the_same_series_and_no_difference(r
     assert (again.differences, again.is_new) == ([], False)
 
 
+def test_switching_off_a_globs_check_counts_as_a_removal(read):
+    text, store = (
+        f"sources: {{db: {{url: 'postgresql://me@db/shop'}}}}\ntables:\n- {{table: 'o*', checks: [{ROWS}]}}\n",
+        Store(Sqlite()),
+    )
+    publish(propose(read(text), store), store, START, "ana")
+    proposal = propose(read(text + "- {table: orders, enabled: false}\n"), store)
+    assert [difference.kind for difference in proposal.differences] == ["removed"]
+
+
 def test_the_differences_are_shown_and_a_dry_run_publishes_nothing(cloud, shop):
     shop.apply(f"table: orders, checks: [{ROWS}, {{name: ids, metric: max, column: id}}]", REFUNDS)
     before = cloud.stack.config

@@ -113,3 +113,11 @@ def test_a_table_switches_off_a_globs_check_or_all_of_them(shop):
     found = sorted((r["table"], r["check"]) for r in shop.scan().results)
     assert found == [("pay_in", "ids"), ("pay_in", "rows"), ("pay_out", "rows")]
     assert [each["table"] for each in shop.anomalies()] == ["pay_in"]
+
+
+def test_naming_a_listed_table_runs_its_profile_too(shop):
+    for table in ("orders", "returns"):
+        shop.write(table, COLUMNS, [(1, "x")])
+    shop.database.source["profile"] = {}
+    shop.watch("orders", {"rows": {"metric": "row_count"}})
+    assert {result["table"] for result in shop.scan("orders").results} == {"orders", "main.orders"}

@@ -1,6 +1,7 @@
 """Scans that are run again, or for a time that later scans have passed."""
 
-from datetime import datetime
+import random
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -40,3 +41,32 @@ def test_a_table_that_was_fresh_last_week_is_still_stale_today(shop):
     shop.daily("events", "03-01", [1] * 8)
     shop.scan(at="03-09")
     assert shop.anomalies() == []
+
+
+@pytest.mark.parametrize(("seed", "zone"), [(1, "Europe/Berlin"), (2, "America/Havana")])
+def test_scans_with_gaps_and_retries_judge_each_bucket_as_one_backfill_does(shop, seed, zone):
+    chance, start = random.Random(seed), datetime(2026, 3, 1, tzinfo=UTC)
+    rows = [
+        (start + timedelta(days=day, minutes=chance.randrange(1440)), site, chance.randrange(20))
+        for site, days in {"steady": range(40), "late": range(15, 40), None: range(25)}.items()
+        for day in days
+        for _ in range(chance.choice([0, 1, 2, 2, 2, 5]))
+    ]
+    shop.write("events", {"at": "timestamptz", "site": "text", "n": "int"}, rows)
+    baselines = ("previous", "last_good", "7d", {"average": "5d"})
+    expectations = [{"iqr": 1, "history": 6}, *({"change": {"min": -4, "max": 4}, "versus": it} for it in baselines)]
+    checks = {
+        f"{n} {groups}": {"metric": "sum", "column": "n", "bucket": "day", "group_by": groups, "expect": expect}
+        for n, expect in enumerate(expectations)
+        for groups in ([], ["site"])
+    }
+    shop.watch("events", checks, time="at", timezone=zone)
+
+    def points(ran):
+        return {(r["check"], str(r["group"]), r["time"]): r for r in ran.results}
+
+    replayed, scanned = points(shop.backfill("2026-01-01", "04-09 12:00", "--dry-run")), {}
+    for day in (5, 6, 6, 13, 14, 9, 21, 30, 30, 21, 31, 39):
+        scanned |= points(shop.scan(at=f"{start + timedelta(days=day):%m-%d} 12:00"))
+    first = min(time for _, _, time in scanned)
+    assert scanned == {key: result for key, result in replayed.items() if key[2] >= first}

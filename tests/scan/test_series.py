@@ -208,3 +208,30 @@ def test_a_date_cursor_stops_before_the_newest_day_of_the_data_if_that_is_the_an
     shop.watch("events", {"clock": ROWS, "data": {**ROWS, "anchor": "data"}}, time="day", strategy="incremental")
     ran = shop.scan()
     assert (ran.of("clock"), ran.of("data")) == ([3], [2])
+
+
+def test_an_emptied_table_counts_zero_though_its_data_gives_no_anchor(shop):
+    some = {**ROWS, "anchor": "data", "expect": {"min": 1}}
+    shop.watch("events", {"recent": {**some, "lookback": "1d"}, "daily": {**some, "bucket": "day"}}, time="at")
+    shop.daily("events", "02-10", [3, 3, 3])
+    assert shop.scan().code == 0
+    shop.daily("events", "02-10", [])
+    ran = shop.scan()
+    assert (ran.code, ran.of("recent"), ran.days("daily")) == (1, [0], {"02-10": 0, "02-11": 0})
+
+
+def test_a_past_that_is_loaded_after_the_first_scan_still_fills_the_history(shop):
+    shop.watch("events", {"it": {**DAILY, "expect": "iqr"}}, time="at")
+    shop.daily("events", "02-01", [])
+    shop.scan()
+    shop.daily("events", "02-01", [3] * 40)
+    shop.scan()
+    assert shop.scan().of("it", "outcome") == ["pass", "pass"]
+
+
+def test_since_is_held_against_the_scan_time_in_the_files_zone(shop):
+    shop.top["timezone"] = "Pacific/Auckland"
+    shop.daily("events", "03-04", [2])
+    shop.watch("events", {"it": {**ROWS, "bucket": "hour"}}, time="at")
+    assert shop.backfill("2026-03-04", "03-04 10:00").of("it") == [2]
+    assert shop.backfill("2026-03-05", "03-04 10:00").code == 2

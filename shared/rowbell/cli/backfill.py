@@ -3,7 +3,8 @@
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import click
 
@@ -46,7 +47,7 @@ def command(
       rowbell backfill orders --since 2026-01-01 --dry-run
     """
     request = new_request(home, at, since=since, dry_run=dry_run)
-    if since.replace(tzinfo=since.tzinfo or UTC).date() > request.at.date():
+    if since.replace(tzinfo=since.tzinfo or ZoneInfo(home.config.timezone)) > request.at:
         raise UsageError("--since is later than the scan time.")
     with progress_bar("Replaying" if dry_run else "Backfilling") as watch:
         found = list(findings(home.run(request, tables, watch)))

@@ -29,7 +29,10 @@ def reach(sides: Sides, request: Request, place: Place) -> Reach:
     (reader, check), at = sides[0], request.at
     if not check.windowed:
         return Reach((Span(at),))
-    if (anchor := reader.anchor(check, at)) is None:
+    anchor = reader.anchor(check, at)
+    if anchor is None and place.series and not request.since:  # a table that was emptied counts 0
+        anchor = place.reported_until if check.bucket else at
+    if anchor is None:
         return Reach(())
     if request.since:
         since = _past_empty_years(sides, request.since, at)

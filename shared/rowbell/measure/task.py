@@ -80,6 +80,9 @@ class Task:
         end = self.spans[-1].end if self.spans and (check.bucket or check.group_by) else None
         past = backfill or bool(end and place.reported_until and end < place.reported_until)
         moved = place if backfill else self._moved(cells, None if past else end)
+        found_none = place.reported_until and not place.series
+        if found_none and any(each.readings[0].time == self.spans[0].time for each in made.values()):
+            moved = replace(moved, filled=False)  # a past has been loaded since, which the next scan fills
         return series, replace(moved, series=lives(place.series, made, alive, past))
 
     def _moved(self, cells: Cells, end: datetime | None) -> Place:

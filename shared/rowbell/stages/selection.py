@@ -21,7 +21,11 @@ def select(config: Config, listings: Mapping[str, Listing], request: Request, na
             raise UsageError(f"No table of {entry.source} matches `table: {entry.table}`.")
     sure = all(source in listings for source in listed_sources(config))
     resting = (Table(source=each.source, table=each.table) for each in config.switched_off)  # no slip, if named
-    tables = named([*targets(config, listings), *resting], names, sure=sure)
+    tables = [*targets(config, listings), *resting]
+    # A table that is listed by its bare name is profiled under its full one.
+    full = {(source, f"{it.default_schema}.{name}") for source, it in listings.items() for name in names}
+    profiled = [table.table for table in tables if table.profile and (table.source, table.table) in full]
+    tables = named(tables, [*names, *profiled], sure=sure)
     for tag in request.tags if sure else ():
         known = {each for table in tables for check in table.checks for each in check.tags}
         if tag not in known:
