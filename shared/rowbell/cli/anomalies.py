@@ -13,11 +13,12 @@ from rowbell.cli.options import Command, format_option, with_home
 from rowbell.cli.output import console, print_json, print_table, text, time_text
 from rowbell.config.values import parse_time
 from rowbell.model import OPEN, SEVERITIES, STATUSES, Anomaly, ObjectType, group_text, number_text
+from rowbell.notify.wording import one_line
 from rowbell.stages.home import Home
 from rowbell.stages.triage import change
 from rowbell.store.anomalies import archived, find, open_anomalies
 
-MOST_LINES = 200
+MOST_LINES, LONGEST_REMARKS = 200, 120
 WIDE = 130
 STYLES = {"critical": "bold red", "warning": "yellow", "info": "blue"}
 
@@ -246,7 +247,7 @@ def _row(anomaly: Anomaly) -> dict[str, object]:
         "Points": anomaly.occurrences,
         "Assignee": anomaly.assignee,
         "Detected (UTC)": time_text(anomaly.detected_at),
-        "Remarks": anomaly.remarks,
+        "Remarks": one_line(anomaly.remarks, LONGEST_REMARKS),
     }
 
 

@@ -36,6 +36,6 @@ def command(places: tuple[str, ...], globs: tuple[str, ...], path: Path) -> None
     subject = tables[0] if len(tables) == 1 else f"{len(tables)} tables"
     out.print(text(f"Wrote {path}: {checks} checks on {subject}.", "bold"))
     for variable, what in draft.variables.items():
-        out.print(text(f"It does not hold the {what}. Set the environment variable {variable} to it.", "yellow"))
+        out.print(text(f"The {what} was left out: set {variable} to it in the environment.", "yellow"))
     option = "" if path == Path("rowbell.yaml") else f" -c {shlex.quote(str(path))}"
     out.print(text(f"Read it, then run: rowbell scan{option}"))

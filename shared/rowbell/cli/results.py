@@ -86,7 +86,7 @@ def print_problems(problems: Sequence[Finding], most: int | None, timed: bool = 
         result, tables = first.result, {each.table.label for each in (first, *rest)}
         place = first.table.label if len(tables) == 1 else f"{len(tables)} tables of {first.table.source}"
         what = f"{len(rest) + 1} checks" if rest else subject_text(first, timed)
-        title = text(result.outcome.upper().replace("_", " "), STYLES[result.outcome]) + text(f"  {place}: ")
+        title = text("") + text(result.outcome.upper().replace("_", " "), STYLES[result.outcome]) + text(f"  {place}: ")
         out.print(title + text(what, "bold") + text(f"  {first.severity}", "dim"))
         out.print(text(f"      {result.message}"), soft_wrap=True)
         if (

@@ -31,7 +31,7 @@ def command(home: Home, offline: bool, form: str) -> None:
         print_json({"valid": not found, **counts, "problems": found})
     elif found:
         for problem in found:
-            console().print(text("ERROR", "bold magenta") + text(f"  {problem}"), soft_wrap=True)
+            console().print(text("ERROR ", "bold magenta"), text(problem), soft_wrap=True)
     else:
         checks, places = (f"{n:,} {word if n != 1 else word[:-1]}" for word, n in reversed(counts.items()))
         console().print(text("Valid:", "green"), f"{checks} on {places}.")

@@ -34,7 +34,8 @@ class Shop:
         self._write("balances", ["account", "balance"], [("main", f"{main}.50"), ("reserve", "20000.00")])
 
     def _orders(self) -> list[tuple[object, ...]]:
-        chance, rows = random.Random(7), []
+        chance = random.Random(7)
+        rows: list[tuple[object, ...]] = []
         for ago in range(DAYS, 0, -1):
             day = datetime.combine(self.today - timedelta(days=ago), time())
             count = round(BY_WEEKDAY[day.weekday()] * (1 - ago / 1500) * chance.gauss(1, 0.02))
@@ -48,7 +49,7 @@ class Shop:
                 [status] = chance.choices(("paid", "shipped", "returned"), (5, 14, 1))
                 created = day + timedelta(seconds=second)
                 rows.append((len(rows) + 1, created, region, channel, customer, status, round(amount, 2)))
-        return list(rows)
+        return rows
 
     def _write(self, name: str, header: list[str], rows: list[tuple[object, ...]]) -> Path:
         with (path := self.folder / f"{name}.csv").open("w", newline="") as file:

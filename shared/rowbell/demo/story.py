@@ -37,5 +37,6 @@ def tell_story(folder: Path, now: datetime, fetch_secret: FetchSecret, watch: Wa
             moment += timedelta(hours=9)
             for anomaly in [each for each in open_anomalies(home.store) if each.check == check]:
                 by = str(anomaly.owner)
-                home.tell(change([anomaly.id], home.config, home.store, home.clock, by=by, status=status, note=note))
+                if batch := change([anomaly.id], home.config, home.store, home.clock, by=by, status=status, note=note):
+                    home.tell(batch)
     return verdicts
