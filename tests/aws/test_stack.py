@@ -2,9 +2,12 @@
 
 import json
 from datetime import timedelta
+from unittest import mock
 
+import boto3
 import psycopg
 import pytest
+from botocore.exceptions import EndpointConnectionError
 
 from rowbell.aws.clients import client
 from rowbell.config.references import SecretError
@@ -166,6 +169,26 @@ def test_an_outage_of_four_hundred_tables_is_one_anomaly_and_two_notices(cloud, 
     cloud.round(minutes=5)
     assert told(cloud) == [[("opened", None)], [("status_changed", None)]]
     assert cloud.tick(minutes=1).started > 100
+
+
+def test_a_source_in_s3_stays_down_until_s3_itself_answers(cloud, lake):
+    down = [True]
+
+    def unreachable(**_):
+        if down and cloud.running:
+            raise EndpointConnectionError(endpoint_url="s3")
+
+    cloud.hook("before-call.s3", unreachable)
+    with mock.patch.object(boto3, "DEFAULT_SESSION", None):  # a session takes its hooks when it is made
+        for _ in range(3):
+            lake("trips/1.csv")
+            cloud.pump()
+            cloud.round(minutes=6)
+        assert told(cloud) == [[("opened", None)]]
+        down.clear()
+        cloud.round(minutes=6)
+        cloud.round(minutes=1)
+    assert told(cloud) == [[("status_changed", None)], [("opened", "fares")]]
 
 
 def test_with_a_thousand_tables_due_a_source_sees_no_more_connections_than_its_cap(cloud, shop, monkeypatch):

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from rowbell.config.source import Source
-from rowbell.errors import MeasureError, StillRunning
+from rowbell.errors import MeasureError, SourceError, StillRunning
 from rowbell.messages import Request, Scan
 from rowbell.sources import open_engine
 from rowbell.stages.local import Folder
@@ -50,6 +50,15 @@ def test_the_listing_is_read_to_its_last_page_without_the_databases_that_are_den
     with closing(open_engine(Source(**athena.source), {}.__getitem__)) as engine:
         assert engine.listing().schemas == {"default": [], "empty": [], athena.schema: [*"abcdt"]}
     assert not athena.queries
+
+
+def test_a_probe_fails_on_a_missing_workgroup_though_glue_answers(athena):
+    with closing(open_engine(Source(**athena.source), {}.__getitem__)) as engine:
+        engine.probe()
+    with closing(open_engine(Source(url=athena.source["url"].replace("=checks", "=gone")), {}.__getitem__)) as engine:
+        assert engine.listing().schemas[athena.schema] == ["t"]
+        with pytest.raises(SourceError, match="gone is not found"):
+            engine.probe()
 
 
 def test_a_slow_query_is_looked_at_ever_less_often(project, athena, pauses):

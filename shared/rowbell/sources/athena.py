@@ -63,6 +63,9 @@ class Athena(TrinoSQL):
         self._making = Lock()
         self._running: set[str] = set()
 
+    def probe(self) -> None:
+        self.run("SELECT 1")  # Glue answers whatever is wrong with the workgroup
+
     def begin(self, scan_id: str, deadline: datetime | None) -> None:
         self._scan_id, self._deadline = scan_id, deadline
 

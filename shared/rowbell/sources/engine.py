@@ -111,6 +111,9 @@ class Engine(ABC):
         """Those of the files whose key=value folders meet a condition on these keys alone."""
         return files
 
+    def probe(self) -> None:  # noqa: B027
+        """Raises SourceError if scans would. For an engine whose listing can succeed all the same."""
+
     def begin(self, scan_id: str, deadline: datetime | None) -> None:  # noqa: B027
         """A table's scan begins. For an engine whose statements can outlive this process and be picked up again."""
 

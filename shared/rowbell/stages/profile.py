@@ -17,6 +17,7 @@ from rowbell.model import Clock
 from rowbell.sources.engine import Engine
 from rowbell.sources.engines import Engines
 from rowbell.stages.explain import explanations
+from rowbell.stages.track import source_is_down
 from rowbell.store.store import Store
 from rowbell.store.tables import LISTINGS, PROGRESS
 
@@ -33,6 +34,8 @@ def profile(
     try:
         engine = engines[table.source]
         if table.object_type == "source":
+            if source_is_down(store, table.source):  # or its anomaly would close, and open again at the next table
+                engine.probe()
             listing = list_source(engine, table.source, store)
             if not scan.request.dry_run:
                 store.update(LISTINGS, table.source, lambda _: listing)

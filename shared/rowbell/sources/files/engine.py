@@ -95,6 +95,11 @@ class Files(DuckDB):
     def listing(self) -> Listing:
         return Listing({"main": list(self._options)}, "main")
 
+    def probe(self) -> None:
+        if name := next((name for name, file in self._options.items() if file.path.startswith("s3://")), None):
+            with suppress(TableError):  # S3 has answered
+                self.files(name)
+
     def files(self, table: str) -> list[DataFile]:
         name = self._name(table)
         loaded, path = self._loaded.setdefault(name, Loaded()), self._options[name].path
