@@ -1,5 +1,6 @@
 """The `rowbell` command. A command's module is imported only when it runs, which keeps start-up short."""
 
+import atexit
 import gc
 import os
 import sys
@@ -77,7 +78,10 @@ def rowbell() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # imports and results make many objects and few cycles
+    # Imports and results make many objects and few cycles, and none needs collecting on the way out.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for them reads every installed package's metadata
     if isinstance(sys.stdout, TextIOWrapper):  # the locale's encoding may lack a chart's marks, or the data's letters
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:

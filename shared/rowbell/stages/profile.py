@@ -16,7 +16,6 @@ from rowbell.messages import Mark, Measurements, Place, Progress, Scan, Seen, Se
 from rowbell.model import Clock
 from rowbell.sources.engine import Engine
 from rowbell.sources.engines import Engines
-from rowbell.stages.explain import explanations
 from rowbell.stages.track import source_is_down
 from rowbell.store.store import Store
 from rowbell.store.tables import LISTINGS, PROGRESS
@@ -52,6 +51,8 @@ def profile(
                 table = with_profile(table, reader.relation().columns if table.profile else [])
                 series, after = measure(reader, scan.request.checks(table), scan, before)
                 if not (scan.request.dry_run or scan.request.since) and any(check.explain for check in table.checks):
+                    from rowbell.stages.explain import explanations
+
                     measured = replace(done, table=table, series=series, progress=after)
                     done = replace(done, explanations=explanations(measured, reader, store, clock))
             finally:
