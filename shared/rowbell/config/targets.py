@@ -56,7 +56,7 @@ def listed_sources(config: Config) -> list[str]:
 def source_target(config: Config, source: str) -> Table:
     """A scan of this lists the source's tables, and so also shows whether it answers."""
     profile = profile_of(config, source)
-    return Table(source=source, table="", object_type="source", owner=profile and profile.owner)
+    return Table(source=source, table="", object_type="source", owner=profile.owner if profile else None)
 
 
 def expand(entry: Table, listing: Listing | None) -> list[str]:

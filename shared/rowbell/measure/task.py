@@ -73,7 +73,7 @@ class Task:
             each._replace(first=place.series[key].first if key in place.series else None)
             for key, each in sorted(made.items())
         ]
-        if not any(not each.readings[-1].filled for each in series):
+        if all(each.readings[-1].filled for each in series):
             nothing = Reading(self.spans[-1].time if self.spans else at, None)
             series.append(Series(check.name, {}, [nothing], stored=False))
 
