@@ -8,7 +8,7 @@ from rowbell.config.notify import Route, credentials
 from rowbell.config.table import Table
 from rowbell.config.targets import is_named
 from rowbell.model import Event
-from rowbell.notify.routing import Directory, takes
+from rowbell.notify.routing import Router, takes
 from rowbell.store.tables import TABLES
 from tests.notify.world import HOOK, KEY, START, anomaly
 
@@ -22,7 +22,7 @@ def event(reminds=(), **fields):
 
 
 def reached(happened, topic=None, **settings):
-    return [one.address for one in Directory(Config.model_validate(settings), topic).reached_by(happened)]
+    return [one.address for one in Router(Config.model_validate(settings), topic).reached_by(happened)]
 
 
 @pytest.mark.parametrize(
@@ -84,6 +84,17 @@ def test_a_sources_outage_reaches_all_who_would_hear_of_one_of_its_tables(world)
         world.store.commit(TABLES.overwrite(table.key, table))
     world.notifier().tell(world.open(anomaly(table="", object_type="source", check=None)))
     assert sorted(to.address for to, _ in world.sent) == [HOOK, f"{HOOK}/0", f"{HOOK}/1", f"{HOOK}/2"]
+
+
+def test_a_sources_outage_is_mailed_to_every_owner_and_carries_every_tag(world):
+    world.configure(people={name: {"email": f"{name}@example.com"} for name in ("ana", "bo", "cy")}, mail=MAIL)
+    for source, owner in (("shop", "ana"), ("shop", "bo"), ("lake", "cy")):
+        check = {"name": "rows", "metric": "row_count", "expect": {"min": 1}, "tags": f"team-{owner}"}
+        table = Table(source=source, table=owner, owner=owner, checks=[check])
+        world.store.commit(TABLES.overwrite(table.key, table))
+    world.notifier().tell(world.open(anomaly(table="", object_type="source", check=None, assignee="ana")))
+    assert sorted(to.address for to, _ in world.sent) == ["ana@example.com", "bo@example.com"]
+    assert {notice.events[0].anomaly.tags for _, notice in world.sent} == {("team-ana", "team-bo")}
 
 
 def test_an_assignee_who_cannot_be_mailed_is_a_problem_that_is_said(world):

@@ -13,7 +13,7 @@ from rowbell.model import SEVERITIES, Event
 from rowbell.notify.notice import Destination, age, settled
 
 
-class Directory:
+class Router:
     """The destinations of a configuration. `topic` is a stack's own SNS topic, which gets every notice."""
 
     def __init__(self, config: Config, topic: str | None = None) -> None:
@@ -33,16 +33,16 @@ class Directory:
                 known[one.key] = one
         return known
 
-    def reached_by(self, event: Event, tables: Iterable[Table] = ()) -> list[Destination]:
+    def reached_by(self, event: Event, tables: Sequence[Table] = ()) -> list[Destination]:
         """The trouble of a source stands for that of its `tables`, so it reaches all who would hear of one of them."""
-        anomaly, reached = event.anomaly, []
+        reached = []
         for one in [event, *(_as_trouble_of(table, event) for table in tables)]:
             routes = [*self._general, *(self._checks[key] for key in one.anomaly.routes if key in self._checks)]
             reached += [destination for route, some in routes if takes(route, one) for destination in some]
         if not event.reminds:
-            reached += self._own
-            if anomaly.assignee in self._people:
-                reached.append(self._people[anomaly.assignee])
+            owners = [] if event.kind == "assigned" else [table.owner for table in tables]
+            people = [self._people[name] for name in (event.anomaly.assignee, *owners) if name in self._people]
+            reached += [*self._own, *people]
         return list({one.key: one for one in reached}.values())
 
 
@@ -88,6 +88,12 @@ def in_order(batches: Mapping[str, Sequence[Event]], wanted: Iterable[str]) -> l
 def passes_a_mute(event: Event, destination: Destination) -> bool:
     """Resolving an incident wakes nobody, and holding it back would keep someone awake."""
     return destination.channel == "pagerduty" and event.kind != "opened" and settled(event)
+
+
+def tagged(event: Event, tables: Iterable[Table]) -> Event:
+    """The trouble of a source carries the tags of all its tables, for those who filter after us."""
+    more = {tag for table in tables for check in table.checks for tag in check.tags} - set(event.anomaly.tags)
+    return replace(event, anomaly=replace(event.anomaly, tags=(*event.anomaly.tags, *sorted(more))))
 
 
 def _as_trouble_of(table: Table, event: Event) -> Event:

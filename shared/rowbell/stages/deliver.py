@@ -13,7 +13,7 @@ from rowbell.notify import pace
 from rowbell.notify.notice import Destination, Notice, Refusal, summary_of
 from rowbell.notify.pace import Delivery, Line
 from rowbell.store.backend import Conflict
-from rowbell.store.notices import DELIVERIES, FAILED, KEEP_FAILED, LINES, written
+from rowbell.store.notices import DELIVERIES, FAILED, KEEP_FAILED, LINES
 from rowbell.store.store import Store, Stored
 
 Send = Callable[[Destination, Notice], None]  # raises Refusal
@@ -57,7 +57,7 @@ class Round:
             return None
         change = LINES.put(self._key, replace(line, busy_until=now + LEASE), over=stored, expires=now + KEEP_FAILED)
         self._store.commit(change)
-        return written(change, line)
+        return change.written(line)
 
     def _send_all(self, destination: Destination) -> Steps:
         end, strikes, refusal = self._clock() + (LAST_ROUND if self._urgent else ROUND), 0, None

@@ -11,7 +11,7 @@ from rowbell.config.table import Table
 from rowbell.model import Anomaly, Clock, Event, digest
 from rowbell.notify.notice import Destination, age, first_of_its_anomaly, notice_of
 from rowbell.notify.pace import Delivery, Line
-from rowbell.notify.routing import Directory, in_order, passes_a_mute
+from rowbell.notify.routing import Router, in_order, passes_a_mute, tagged
 from rowbell.notify.sample import sample
 from rowbell.stages import mute
 from rowbell.stages.deliver import Round, Send, Steps, one_by_one, side_by_side
@@ -25,7 +25,6 @@ from rowbell.store.notices import (
     awaited_destinations,
     delivery_key,
     next_place,
-    written,
 )
 from rowbell.store.store import Store, Stored, retrying
 from rowbell.store.tables import TABLES
@@ -52,7 +51,7 @@ class Notifier:
         send: Send | None = None,
     ) -> None:
         self._config, self._store, self._clock, self._fetch_secret = config, store, clock, fetch_secret
-        self._directory, self._app_url, self._send = Directory(config, topic), app_url, send
+        self._router, self._app_url, self._send = Router(config, topic), app_url, send
 
     def route(self, batch: str) -> list[str]:
         """Stores a batch's deliveries and deletes its events."""
@@ -84,7 +83,7 @@ class Notifier:
 
     @cached_property
     def _destinations(self) -> dict[str, Destination]:
-        return self._directory.destinations()
+        return self._router.destinations()
 
     def _release(self) -> list[str]:
         if not mute.needs_release(self._store, now := self._clock()):
@@ -127,7 +126,7 @@ class Notifier:
             names = {key: sorted(some) for key, some in done.items()}
             note = ROUTED.put(batch, names, over=routed, expires=now + KEEP_ROUTED)
             self._store.commit(note, *changes)
-            routed = written(note, names)
+            routed = note.written(names)
 
     def _parcels(
         self, outbox: Sequence[Stored[Event]], done: dict[str, set[str]]
@@ -140,11 +139,13 @@ class Notifier:
             event, name = stored.value, digest(stored.key, stored.value.anomaly.version, length=12)
             if muted := any(mute.holds(one, event, now) for one in mutes):
                 held.append(event)
-            for destination in self._directory.reached_by(event, self._tables_behind(event.anomaly)):
+            tables = self._tables_behind(event.anomaly)
+            told = tagged(event, tables)
+            for destination in self._router.reached_by(event, tables):
                 key = destination.key
                 if name not in done.get(key, ()) and (not muted or passes_a_mute(event, destination)):
                     # PagerDuty takes one event a request.
-                    parcels[key, name if destination.channel == "pagerduty" else ""][name] = event
+                    parcels[key, name if destination.channel == "pagerduty" else ""][name] = told
         mute.hold(self._store, held)
         return [(key, events) for (key, _), events in parcels.items()]
 

@@ -44,8 +44,7 @@ class Ledger:
         for changes in earlier:
             mark = HEALTH.put(self.key, replace(health, hushed=True, unfinished=True), over=over)
             self.store.commit(*changes, mark)
-            assert mark.write.item
-            over = Stored(self.key, health, mark.write.item.version, len(mark.parts))
+            over = mark.written(health)
         self.store.commit(*last, HEALTH.put(self.key, finished, over=over))
 
     def packed(self, planned: Iterable[Move], batch: str) -> Iterator[list[Change]]:

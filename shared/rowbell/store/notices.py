@@ -9,7 +9,7 @@ from rowbell.config.targets import is_named
 from rowbell.model import Anomaly, Event
 from rowbell.notify.pace import Delivery, Line
 from rowbell.store.backend import LAST
-from rowbell.store.store import Change, Shelf, Store, Stored, T
+from rowbell.store.store import Shelf, Store
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,9 +67,3 @@ def next_place(store: Store, destination: str, now: datetime) -> int:
 
 def delivery_key(delivery: Delivery, place: int) -> str:
     return f"{delivery.destination}#{place:018}#{delivery.notice.id}"
-
-
-def written(change: Change, value: T) -> Stored[T]:
-    """A record as a committed change left it. Reading it back could return a rival's instead."""
-    assert change.write.item
-    return Stored(change.write.key, value, change.write.item.version, len(change.parts))

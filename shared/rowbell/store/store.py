@@ -39,6 +39,11 @@ class Change(NamedTuple):
     parts: list[Write]  # to write before it
     stale_parts: list[Write]  # to delete after it
 
+    def written(self, value: T) -> Stored[T]:
+        """The record as committing this left it. Reading it back could return a rival's instead."""
+        assert self.write.item
+        return Stored(self.write.key, value, self.write.item.version, len(self.parts))
+
 
 @dataclass(frozen=True)
 class Shelf(Generic[T]):
