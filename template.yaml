@@ -32,7 +32,7 @@ Parameters:
   KmsKeys:
     Type: CommaDelimitedList
     Default: ""
-    Description: ARNs of your own KMS keys that encrypt those secrets and buckets.
+    Description: ARNs of your own KMS keys that encrypt those secrets, buckets and topics, and the Glue catalogue.
   Topics:
     Type: CommaDelimitedList
     Default: ""
@@ -462,7 +462,14 @@ Resources:
                 - Effect: Allow
                   Action: kms:Decrypt
                   Resource: !Ref KmsKeys
-                  Condition: {StringLike: {kms:ViaService: ["secretsmanager.*", "s3.*"]}}
+                  Condition: {StringLike: {kms:ViaService: ["secretsmanager.*", "s3.*", "glue.*"]}}
+                - !Ref AWS::NoValue
+              - !If
+                - HasKmsKeys
+                - Effect: Allow  # Athena writes its results as the caller
+                  Action: kms:GenerateDataKey
+                  Resource: !Ref KmsKeys
+                  Condition: {StringLike: {kms:ViaService: ["s3.*", "glue.*"]}}
                 - !Ref AWS::NoValue
               - !If
                 - HasBuckets
@@ -486,6 +493,18 @@ Resources:
                     - athena:StopQueryExecution
                     - athena:GetWorkGroup
                   Resource: !Split [",", !Sub ["arn:*:athena:*:*:workgroup/${all}", {all: !Join [",arn:*:athena:*:*:workgroup/", !Ref AthenaWorkgroups]}]]
+                - !Ref AWS::NoValue
+              - !If
+                - HasAthenaWorkgroups
+                - Effect: Allow
+                  Action: athena:GetDataCatalog
+                  Resource: !Sub arn:${AWS::Partition}:athena:*:${AWS::AccountId}:datacatalog/*
+                - !Ref AWS::NoValue
+              - !If
+                - HasAthenaWorkgroups
+                - Effect: Allow  # it takes no narrower resource, and gives only what Lake Formation grants this role
+                  Action: lakeformation:GetDataAccess
+                  Resource: "*"
                 - !Ref AWS::NoValue
               - !If
                 - HasGlueDatabases
@@ -631,6 +650,19 @@ Resources:
                 - Effect: Allow
                   Action: [ses:SendEmail, ses:SendRawEmail]
                   Resource: !Split [",", !Sub ["arn:*:ses:*:*:identity/${all}", {all: !Join [",arn:*:ses:*:*:identity/", !Ref EmailIdentities]}]]
+                - !Ref AWS::NoValue
+              - !If
+                - HasEmailIdentities
+                - Effect: Allow  # SES asks for an identity's default configuration set too
+                  Action: [ses:SendEmail, ses:SendRawEmail]
+                  Resource: !Sub arn:${AWS::Partition}:ses:*:${AWS::AccountId}:configuration-set/*
+                - !Ref AWS::NoValue
+              - !If
+                - HasKmsKeys
+                - Effect: Allow  # to publish to an encrypted topic
+                  Action: [kms:GenerateDataKey, kms:Decrypt]
+                  Resource: !Ref KmsKeys
+                  Condition: {StringLike: {kms:ViaService: ["sns.*"]}}
                 - !Ref AWS::NoValue
               - !If
                 - HasNotifySecrets
@@ -919,6 +951,7 @@ Outputs:
   AppUrl: {Value: !Sub "https://${Gateway}.execute-api.${AWS::Region}.${AWS::URLSuffix}", Description: The web app}
   SignInCallback: {Value: !Sub "https://${Gateway}.execute-api.${AWS::Region}.${AWS::URLSuffix}/auth/callback"}
   UserPool: {Condition: UsesCognito, Value: !Ref UserPool, Description: Add the people who may sign in to this Cognito pool}
+  ProfilerRole: {Value: !GetAtt ProfilerRole.Arn, Description: Name this in Lake Formation's grants and in the policies of other accounts' buckets}
   HistoryTable: {Value: !Ref History}
   AnomaliesTable: {Value: !Ref Anomalies}
   EventsQueue: {Value: !Ref Events}

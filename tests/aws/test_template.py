@@ -72,6 +72,19 @@ def test_only_the_profiler_reaches_data_and_only_what_is_named():
         assert who_may("secretsmanager:GetSecretValue", slack) == {"Scheduler", "Notifier"}
 
 
+def test_athena_ses_and_sns_get_what_they_ask_of_their_caller():
+    key = f"arn:aws:kms:{ACCOUNT}:key/1"
+    with Cloud(AthenaWorkgroups="checks", EmailIdentities="example.com", KmsKeys=key) as cloud:
+        for action, resource, names in (
+            ("athena:GetDataCatalog", f"arn:aws:athena:{ACCOUNT}:datacatalog/other", {"Profiler"}),
+            ("lakeformation:GetDataAccess", "*", {"Profiler"}),
+            ("kms:GenerateDataKey", key, {"Profiler", "Notifier"}),
+            ("ses:SendRawEmail", f"arn:aws:ses:{ACCOUNT}:configuration-set/default", {"Notifier"}),
+            ("ses:SendRawEmail", f"arn:aws:ses:{ACCOUNT}:identity/example.org", set()),
+        ):
+            assert {name for name, it in cloud.functions.items() if it.role.allows(action, resource)} == names
+
+
 def test_a_call_that_a_role_does_not_allow_is_noticed():
     with Cloud() as cloud:
         cloud.running = "Profiler"
