@@ -255,6 +255,13 @@ def test_the_heartbeat_is_called_after_a_round_and_its_address_is_never_logged(c
     assert calls == [url]
 
 
+def test_a_heartbeat_that_is_no_web_address_stops_no_round(cloud, shop):
+    client("secretsmanager").create_secret(Name="hooks/beat", SecretString="htps://127.0.0.1:9/s3cr3t")
+    shop.apply(ORDERS, top="heartbeat: ${secret:hooks/beat}")
+    assert cloud.tick().started == 1
+    assert "it is not a URL" in cloud.log.getvalue() and "s3cr3t" not in cloud.log.getvalue()
+
+
 def test_each_handler_takes_its_sample_events(cloud):
     for path in sorted((ROOT / "events").glob("*.json")):
         name = path.stem.partition("-")[0].title()
