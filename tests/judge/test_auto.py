@@ -140,6 +140,19 @@ def test_hours_follow_the_local_clock_across_a_change_of_clocks():
     assert replay.bands[35 * 24 + 9].reason.endswith(" at 11:00 on a Monday")
 
 
+def test_a_weekly_job_is_not_outvoted_by_the_other_weekdays():
+    values = [value + 9000 * (n % 168 == 27) for n, value in enumerate(hours(45))]
+    values[6 * 168 + 27] -= 9000
+    assert Replay(values, HOUR).failed == [6 * 168 + 27]
+
+
+def test_dips_that_keep_coming_are_learned_to_their_full_depth():
+    dip = [9, 7, 5, 5, 7, 9]
+    values = [dip[n % 61] if n % 61 < len(dip) and n > 14 * 24 else 10 for n in range(45 * 24)]
+    failed = Replay(values, HOUR, kind="average").failed
+    assert 14 * 24 < failed[0] < failed[-1] < 30 * 24
+
+
 def test_a_day_of_23_or_25_hours_may_hold_an_hour_more_or_less():
     midnights = [(datetime(2025, 3, 3, tzinfo=BERLIN) + n * DAY).astimezone(UTC) for n in range(260)]
     rows = [(end - start) // MINUTE for start, end in pairwise(midnights)]

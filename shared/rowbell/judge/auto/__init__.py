@@ -49,16 +49,16 @@ class Learner:
         """`voided`: a person called its alert a false alarm."""
         if (value := point.value) is None:
             return
-        times, values, verdicts = self._history
-        time = int(point.time.timestamp())
+        history, moment = self._history, point.time
+        times, time = history.times, int(moment.timestamp())
         if time >= self._offset_until:  # asking the zone about each point would be a tenth of a scan's work
             self._offset = _offset(time, self._zone)
             self._offset_until = time + DAY if _offset(time + DAY, self._zone) == self._offset else time
         time += self._offset
         times.append(time if not times or time > times[-1] else times[-1])  # clocks go back once a year
-        values.append(value)
-        self._moments.append(point.time)
-        verdicts.append("void" if voided else point.outcome)
+        history.values.append(value)
+        history.verdicts.append("void" if voided else point.outcome)
+        self._moments.append(moment)
 
     def band(self, time: datetime) -> Learned | None:
         """None is `learning`."""

@@ -38,10 +38,10 @@ class Forecast:
             history = history.between(1, len(history.times))
         times, values, verdicts = self._steps(history)
         self._range = min(values), max(values)
-        self._spread = spread = Spread(kind, values, width, pace.quiet)
+        self._spread = spread = Spread(kind, values, width, pace.temper)
         self._rhythm = rhythm = Rhythm(times, values, pace.slot, spread.relative)
         # Margins come from the errors of following the level, which takes margins to tell incidents by.
-        spread.guess(values, rhythm.fitted, rhythm.levels)
+        spread.guess(values, rhythm.past, rhythm.levels)
         self._level = Level(rhythm.start, rhythm.drift, spread, pace)
         self._level.follow(zip(times, values, rhythm.past, verdicts, strict=True))
         spread.learn(self._level.seen)

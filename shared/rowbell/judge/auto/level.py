@@ -11,7 +11,6 @@ from rowbell.judge.auto.rhythm import middle
 from rowbell.judge.auto.spread import BUSY, Sample, Spread
 from rowbell.model import Outcome
 
-FOLLOW = 0.15  # how much of each error moves the level
 CARRY = 0.75  # how much of the latest error may come again
 GRAVE = 1.5  # a shift by this factor is grave
 GRAVE_HOLD = 6 * DAY  # how long a grave shift must last to become the new normal
@@ -55,7 +54,7 @@ class Level:
         self._shifts: list[Shift] = []  # those that it has not come back from
         self._also: list[Stray] = []  # other values that pass, each until its time
         self._spikes = Spikes(self._relative)
-        self.seen: list[Sample] = []  # with only the first point of each incident
+        self.seen: list[Sample] = []  # with only the worst point of each incident
 
     @property
     def shifted(self) -> int | None:
@@ -72,7 +71,7 @@ class Level:
     def follow(self, points: Iterable[tuple[int, float, float, Verdict]]) -> None:
         """Takes (time, value, shape, verdict), oldest first. A scan spends most of its time in this loop."""
         relative, spread, see, times, plus = self._relative, self._spread, self.seen.append, self._times, self._plus
-        calm, quiet, pad = spread.calm, spread.quiet, spread.pad
+        calm, quiet, pad, follow = spread.calm, spread.quiet, spread.pad, self._pace.temper.follow
         for time, value, shape, verdict in points:
             level = self._level
             usual = level * shape if relative else level + shape
@@ -86,11 +85,11 @@ class Level:
                 pull = max(-limit, min(error, limit))
             if not relative:
                 see((value, usual, level))
-                level += FOLLOW * pull
-                self._lead = CARRY * (error - FOLLOW * pull)
+                level += follow * pull
+                self._lead = CARRY * (error - follow * pull)
             elif shape:  # a slot that is always empty says nothing about the level or the noise
                 see((value, usual, level))
-                move = FOLLOW * (pull / shape if shape > 1 else pull)  # and a quiet one says little
+                move = follow * (pull / shape if shape > 1 else pull)  # and a quiet one says little
                 level = level + move if move > -level else 0.0
                 self._lead = CARRY * (error + self._lead / 5) / (shape + 1 / 5) - move
             self._level = level * times + plus
@@ -116,6 +115,8 @@ class Level:
             return True
         if not self._run:
             self.seen.append((point.value, usual, self._level))
+        elif abs(point.value - usual) > abs(self.seen[-1][0] - self.seen[-1][1]):
+            self.seen[-1] = (point.value, usual, self._level)
         self._run.append(point)
         if len(self._run) > 1 and (point.shape or not self._relative):
             self._shift_if_lasting(usual)

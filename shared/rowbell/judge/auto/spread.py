@@ -3,8 +3,9 @@
 from bisect import bisect
 from itertools import compress
 from math import sqrt
-from operator import eq
+from operator import add, eq, mul
 
+from rowbell.judge.auto.pace import Temper
 from rowbell.model import Kind
 
 MARGIN = 3.5  # times the usual error, which is the one that four points in five stay within
@@ -19,13 +20,13 @@ Sample = tuple[float, float, float]  # a value, what was expected of it, and the
 class Spread:
     """Errors are in the series' own unit, or, where it is `relative`, shares of the size that was expected."""
 
-    def __init__(self, kind: Kind, values: list[float], width: float, quiet: float) -> None:
+    def __init__(self, kind: Kind, values: list[float], width: float, temper: Temper) -> None:
         ordered = sorted(values)
         low, high = ordered[len(ordered) // 20], ordered[~(len(ordered) // 20)]
         counts = kind in ("count", "total")
         self.relative = low >= 0 if counts else kind == "average" and low > 0
         self.whole = counts and all(map(float.is_integer, values))
-        self.quiet = quiet
+        self.quiet, self._fall = temper.quiet, temper.fall**width
         self.pad = 2.0 if self.whole else abs(high) / 1000 or 1e-12  # keeps the unit of errors above zero
         self.calm = 0.0  # half the usual margin: an error this small needs no closer look
         self._busy = BUSY if self.whole else 0
@@ -34,16 +35,17 @@ class Spread:
         repeats = sum(compress(map(eq, values, values[1:]), values))  # of a value other than zero
         self._by_chance = self.whole and repeats < len(values) * 3 / 4  # a count of events, not a constant
 
-    def guess(self, values: list[float], fitted: list[float], levels: list[float]) -> None:
+    def guess(self, values: list[float], shapes: list[float], levels: list[float]) -> None:
         """Sets rough margins from a fit to the values, of which up to two fifths may be incidents."""
         every = 5 if len(values) > 500 else 1
-        samples = zip(values[::every], fitted[::every], levels[::every], strict=True)
+        fitted = map(mul if self.relative else add, levels[::every], shapes[::every])
+        samples = zip(values[::every], fitted, levels[::every], strict=True)
         sizes = sorted(map(abs, self._errors([sample for sample in samples if sample[1] or not self.relative])))
         self._below = self._above = self._width * 6 * sizes[len(sizes) * 3 // 5] * _doubt(len(sizes))
         self.calm, self._lowest_share = self._above / 2, 0.1
 
     def learn(self, samples: list[Sample]) -> None:
-        """Sets the margins from samples among which each incident has only its first point."""
+        """Sets the margins from samples among which each incident has only its worst point."""
         errors = sorted(self._errors(samples))
         usual = sorted(map(abs, errors))[len(errors) * 4 // 5] * _doubt(len(errors))
         self._below = self._width * _margin([-error for error in reversed(errors)], usual)
@@ -52,7 +54,7 @@ class Spread:
         # However noisy a busy slot is, it does not fall far below the least that such slots are known to bring.
         busy = self._busy
         shares = sorted([value / expected for value, expected, _ in samples if expected > busy]) or [0.0]
-        self._lowest_share = shares[min(RARE - 1, len(shares) // 10)] * 0.7**self._width
+        self._lowest_share = shares[min(RARE - 1, len(shares) // 10)] * self._fall
 
     def margins(self, expected: float, level: float) -> tuple[float, float]:
         """How far below and above `expected` a value may lie."""
