@@ -30,7 +30,8 @@ LARGE = 100_000  # rows. Below it, a statement's fixed cost outweighs what a rul
 FEW = 2_000  # distinct values
 MOST_IN_JOINT_TALLY = 50_000
 MOST_TALLIES = 4  # where each pass reads whole rows
-ROWS_A_RUN, FEWEST_BUCKETS_A_RUN, MOST_RUNS = 150_000, 3, 32
+ROWS_A_RUN, FEWEST_BUCKETS_A_RUN, MOST_RUNS = 50_000, 3, 32
+IN_BLOCKS = 12  # times as many rows to a run where they are read in large blocks, since the end blocks are read twice
 BRACKET = 0.02  # either side of a percentile, as a share of the sample
 Tally = tuple[Field, ...]
 
@@ -124,7 +125,8 @@ def _as_bits(tally: Tally, questions: list[Question]) -> bool:
 
 def _runs(part: Slice, questions: list[Question]) -> list[Slice]:
     spans, rows = part.spans, part.subject.relation.rows or 0
-    count = min(len(spans) // FEWEST_BUCKETS_A_RUN, ceil(rows / ROWS_A_RUN), MOST_RUNS)
+    a_run = ROWS_A_RUN * (IN_BLOCKS if part.subject.engine.columnar else 1)
+    count = min(len(spans) // FEWEST_BUCKETS_A_RUN, ceil(rows / a_run), MOST_RUNS)
     if count < 2 or not part.axis or not part.axis.sorts:
         return [part]
     if part.axis.field.name not in _survey(part, [part.axis.field]).ordered:

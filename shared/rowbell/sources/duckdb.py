@@ -1,5 +1,6 @@
 """DuckDB, which runs in this process: on a database file, and beneath the files engine."""
 
+import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -40,6 +41,8 @@ TYPES: dict[str, Type] = {
     "TIMESTAMP WITH TIME ZONE|TIMESTAMPTZ_NS": "timestamptz",
     "JSON|GEOMETRY.*|VARIANT": "opaque",
 }
+# With two threads, DuckDB grows one hash table for each. From three on it keeps them within the cache, which is faster.
+THREADS = "SET threads = 3" if os.cpu_count() == 2 else "RESET threads"
 SURVEYED = 20_000  # rows
 SETTINGS = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 # These errors are found before any row is read, so their text cannot quote one.
@@ -164,6 +167,7 @@ class DuckDBFile(DuckDB):
             db = duckdb.connect(config={**SETTINGS, "temp_directory": self.scratch.name})
             # Attached, so that we neither share nor clash with a connection that this process already has to it.
             db.execute(f"ATTACH {exp.Literal.string(str(self.path)).sql('duckdb')} AS {self._name} (READ_ONLY)")
+            db.execute(THREADS)
         except duckdb.Error as error:
             raise SourceError(f"{self.path} cannot be opened: {str(error).splitlines()[0]}") from None
         return db

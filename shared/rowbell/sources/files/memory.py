@@ -3,6 +3,7 @@
 import os
 
 from rowbell.errors import MeasureError
+from rowbell.sources.duckdb import THREADS
 from rowbell.sources.files.limits import MB
 
 LEAST = 400 * MB
@@ -23,6 +24,6 @@ def limit(text_size: int = 0, doublings: int = 0) -> int | None:
 
 def settings(limit: int | None) -> str:
     if limit is None:
-        return "RESET memory_limit; RESET threads"
+        return f"RESET memory_limit; {THREADS}"
     threads = min(os.cpu_count() or 1, limit // PER_THREAD)
     return f"SET memory_limit = '{limit}B'; SET threads = {threads}"
