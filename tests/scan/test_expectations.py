@@ -4,6 +4,8 @@ from datetime import timedelta
 
 import pytest
 
+from rowbell.store.store import Store
+
 
 def outcomes(shop, values, check="it"):
     return [shop.reading(value).one(check, "outcome") for value in values]
@@ -155,3 +157,16 @@ def test_triaged_points_stay_out_of_training_unless_void(shop, status, upper):
     shop.at += timedelta(hours=1)
     assert shop.run("anomalies", "set", shop.anomalies()[0]["id"], status).code == 0
     assert shop.reading(10).one("it", "upper") == upper
+
+
+def test_triage_is_not_read_once_its_points_have_left_the_baseline(shop, monkeypatch):
+    shop.gauges(it={"change": {"max": 0}})
+    outcomes(shop, [10, 100])
+    shop.run("anomalies", "set", shop.anomalies()[0]["id"], "void")
+    outcomes(shop, [100, 100, 100])
+    read, query = [], Store.query
+    monkeypatch.setattr(
+        Store, "query", lambda it, shelf, *a, **k: read.append(shelf.partition) or query(it, shelf, *a, **k)
+    )
+    assert outcomes(shop, [100]) == ["pass"]
+    assert {partition.partition("#")[0] for partition in read} & {"points", "triage"} == {"points"}

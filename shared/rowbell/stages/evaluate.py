@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from rowbell.config.check import Check
 from rowbell.config.table import Table
@@ -75,7 +76,12 @@ class _Evaluation:
         self.table: Table = measurements.table
         self.request = request = measurements.scan.request
         self.now = request.at if request.pinned else measurements.measured_at
-        self.said: Said = {}
+
+    @cached_property
+    def said(self) -> Said:
+        """Read only once a failing point is met, so that old triage costs a scan nothing."""
+        triaged = (stored.value for stored in self.store.query(TRIAGE.within(self.table.key)))
+        return {(each.series, time): each.status for each in triaged for time in each.times}
 
     def run(self, checks: dict[str, Check]) -> list[Result]:
         shelves = {name: history.shelf_of(self.table.key, check) for name, check in checks.items()}
@@ -89,9 +95,6 @@ class _Evaluation:
                 check, series, check.key + group_key(series.group), needs[check.name, start] if remembers else None
             )
             by_shelf[shelves[series.check]].append(case)
-        if needs:
-            triaged = (stored.value for stored in self.store.query(TRIAGE.within(self.table.key)))
-            self.said = {(each.series, time): each.status for each in triaged for time in each.times}
 
         results: dict[str, list[Result]] = {name: [] for name in checks}
         for shelf, cases in by_shelf.items():
