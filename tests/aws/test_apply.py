@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from rowbell.aws.access import gaps
 from rowbell.aws.clients import client
 from rowbell.aws.stack import Stack
 from rowbell.errors import AwsError, UsageError
@@ -13,7 +14,7 @@ from rowbell.stages.triggers import LONGEST_PATTERN, bucket_patterns
 from rowbell.store.applied import DIRECTORIES, ENTRIES, current
 from rowbell.store.sqlite import Sqlite
 from rowbell.store.store import Store
-from tests.aws.cloud import START
+from tests.aws.cloud import START, Cloud
 
 ROWS = "{name: rows, metric: row_count, expect: {min: 1}}"
 ORDERS, REFUNDS = (f"table: {table}, checks: [{ROWS}]" for table in ("orders", "refunds"))
@@ -161,6 +162,31 @@ def test_rules_come_and_go_with_their_triggers_and_gaps_in_access_are_told(cloud
     assert len(rules()) == 2
     shop.apply(f"{ORDERS}, triggers: {{event: {{source: [acme]}}}}")
     assert rules() == [{"source": ["acme"]}]
+
+
+def on_athena(options, trigger="s3://lake"):
+    table = f"{{source: lake, triggers: {{s3: '{trigger}'}}, {ORDERS}}}"
+    return f"sources: {{lake: {{url: 'athena://us-east-1/Sales?workgroup=checks{options}'}}}}\ntables: [{table}]\n"
+
+
+def test_what_athena_and_ses_need_and_the_stack_lacks_is_told(read):
+    config = read(on_athena("&output=s3://results/r", "s3://lake/a/") + "mail: {from: bell@ops.example.com}")
+    given = {"AthenaWorkgroups": "checks", "AthenaResultBuckets": "results", "GlueDatabases": "sales"}
+    given["EmailIdentities"] = "example.com"
+    with Cloud() as cloud:
+        assert [gap.split()[-1] for gap in gaps(config, cloud.stack)] == [f"{parameter}." for parameter in given]
+    with Cloud(**given) as cloud:
+        assert not list(gaps(config, cloud.stack))
+        [warning] = gaps(read(on_athena("", "s3://results")), cloud.stack)
+        assert "each scan will start the next" in warning
+
+
+def test_a_trigger_that_athenas_own_results_would_fire_is_refused(read):
+    for trigger in ("s3://lake", "s3://lake/res", "s3://lake/results/"):
+        with pytest.raises(UsageError, match="each scan would start the next"):
+            require_publishable(read(on_athena("&output=s3://lake/results", trigger)))
+    require_publishable(read(on_athena("&output=s3://lake/results", "s3://lake/orders/")))
+    require_publishable(read(on_athena("&output=s3://lake-results")))
 
 
 def test_a_pattern_that_eventbridge_refuses_publishes_nothing(cloud, shop):

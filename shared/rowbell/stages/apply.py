@@ -3,6 +3,7 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
@@ -12,12 +13,12 @@ from pydantic import BaseModel
 from rowbell.config.check import Check
 from rowbell.config.config import Config, Settings
 from rowbell.config.notify import credentials
-from rowbell.config.references import SECRET, parse_url
+from rowbell.config.references import SECRET, Url, parse_url
 from rowbell.config.source import Source
 from rowbell.config.table import Table
 from rowbell.config.targets import is_glob, joined, listed_sources, matches, profile_of, source_target
 from rowbell.errors import UsageError
-from rowbell.stages.triggers import mark
+from rowbell.stages.triggers import holds, mark
 from rowbell.store.applied import CURRENT, DIRECTORIES, ENTRIES, ONLY, Current, Directory, applied, entry_key
 from rowbell.store.backend import Conflict
 from rowbell.store.store import Shelf, Store, Stored
@@ -45,6 +46,16 @@ class Proposal:
 def require_publishable(config: Config) -> None:
     if problems := list(_refusals(config)):
         raise UsageError("\n  ".join(["This configuration cannot run in a stack:", *dict.fromkeys(problems)]))
+
+
+def athena_urls(config: Config) -> dict[str, Url]:
+    """By source. One that is in a secret, wholly or in part, is not known."""
+    urls = {}
+    for name, source in config.sources.items():
+        if source.url and source.url.startswith("athena:") and not SECRET.search(source.url):
+            with suppress(ValueError):  # its first scan will say what is wrong with it
+                urls[name] = parse_url(source.url)
+    return urls
 
 
 def propose(config: Config, store: Store) -> Proposal:
@@ -83,6 +94,14 @@ def _refusals(config: Config) -> Iterator[str]:
     for where, text in [*credentials(config), ("heartbeat", config.heartbeat)]:
         if text and not SECRET.search(text):
             yield _not_a_reference(where)
+    urls = athena_urls(config)
+    for table in (table for table in config.tables if table.source in urls):
+        output = urls[table.source].options.get("output", "").rstrip("/")
+        if any(it.s3 and holds(it.s3, {f"{output}/"}) for it in table.triggers):
+            yield (
+                f"The s3 trigger of {table.label} covers {output}, where Athena writes its results, so each scan"
+                " would start the next. Narrow the trigger, or move the output."
+            )
 
 
 def _source_refusals(where: str, source: Source) -> Iterator[str]:

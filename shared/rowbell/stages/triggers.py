@@ -55,7 +55,7 @@ def trigger(store: Store, objects: Iterable[str], patterns: Collection[str]) -> 
         key
         for key, target in applied.targets().items()
         if any(
-            pattern_key(it.event) in patterns if it.event else _holds(it.s3 or "", addresses)
+            pattern_key(it.event) in patterns if it.event else holds(it.s3 or "", addresses)
             for it in target.outline.triggers
         )
     ]
@@ -67,7 +67,7 @@ def mark(store: Store, keys: list[str]) -> None:
     change_turns(store, keys, lambda turn: replace(turn, triggered=True))
 
 
-def _holds(prefix: str, addresses: set[str]) -> bool:
+def holds(prefix: str, addresses: set[str]) -> bool:
     # s3://lake means that bucket, and not s3://lake-archive too.
     prefix = prefix if prefix.count("/") > 2 else f"{prefix}/"
     return any(address.startswith(prefix) for address in addresses)
