@@ -872,6 +872,22 @@ Resources:
       TreatMissingData: breaching
       AlarmActions: [!Ref AlarmTopic]
 
+  # A refused notice is tried again at least every 10 minutes, so each period sees a lasting problem.
+  StuckNoticesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Notices have not been getting through for an hour. See `rowbell notify failed` and the notifier's log.
+      Namespace: Rowbell
+      MetricName: NoticeProblems
+      Dimensions: [{Name: service, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Period: 900
+      EvaluationPeriods: 4
+      Threshold: 0
+      ComparisonOperator: GreaterThanThreshold
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
   DeadEventsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:

@@ -4,7 +4,7 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from rowbell.aws.handling import Answer, each_message, logger
+from rowbell.aws.handling import Answer, count, each_message, logger
 from rowbell.aws.stack import own_stack
 from rowbell.stages.notify import Notifier
 from rowbell.stages.queued.letters import Tell
@@ -18,5 +18,6 @@ def handler(event: dict[str, Any], context: LambdaContext) -> Answer:
     def handle(message: Tell, receives: int) -> None:
         for problem in notifier.tell(message.batch) if message.batch else notifier.sweep():
             logger().warning(problem)
+            count(NoticeProblems=1)
 
     return each_message("notices", event, Tell, handle)

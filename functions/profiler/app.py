@@ -6,6 +6,7 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
+from rowbell.aws.disk import clear_leftovers
 from rowbell.aws.handling import Answer, each_message
 from rowbell.aws.stack import own_stack
 from rowbell.config.source import Source
@@ -17,6 +18,7 @@ TO_FINISH = timedelta(seconds=60)  # for reading the answers and storing them
 
 
 def handler(event: dict[str, Any], context: LambdaContext) -> Answer:
+    clear_leftovers()
     stack = own_stack()
 
     def connect(sources: Mapping[str, Source]) -> Engines:

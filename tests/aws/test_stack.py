@@ -2,6 +2,8 @@
 
 import json
 from datetime import timedelta
+from pathlib import Path
+from tempfile import mkdtemp
 from unittest import mock
 
 import boto3
@@ -19,7 +21,7 @@ from rowbell.store import history
 from rowbell.store.anomalies import open_anomalies
 from rowbell.store.claims import VERDICTS
 from rowbell.store.turns import TURNS
-from tests.aws.cloud import ROOT, START, functions
+from tests.aws.cloud import ROOT, START, functions, resources
 
 ORDERS = (
     "table: orders, schedule: hourly, checks: [{name: rows, metric: row_count, expect: {min: 1}},"
@@ -260,6 +262,28 @@ def test_a_heartbeat_that_is_no_web_address_stops_no_round(cloud, shop):
     shop.apply(ORDERS, top="heartbeat: ${secret:hooks/beat}")
     assert cloud.tick().started == 1
     assert "it is not a URL" in cloud.log.getvalue() and "s3cr3t" not in cloud.log.getvalue()
+
+
+def test_a_destination_that_keeps_refusing_is_counted_in_every_period_of_its_alarm(cloud, shop):
+    alarm = resources("AWS::CloudWatch::Alarm")["StuckNoticesAlarm"]
+    client("secretsmanager").create_secret(Name="hooks/dead", SecretString="not a URL")
+    shop.apply(ORDERS, top="notify: {webhook: '${secret:hooks/dead}'}")
+    for _ in range(alarm["EvaluationPeriods"]):
+        before = len(cloud.log.getvalue())
+        for _ in range(5):
+            cloud.round(seconds=alarm["Period"] / 5)
+        assert f'"Name":"{alarm["MetricName"]}"' in cloud.log.getvalue()[before:]
+
+
+@pytest.mark.parametrize("in_lambda", [True, False])
+def test_what_a_killed_scan_left_on_a_lambdas_disk_is_cleared(cloud, monkeypatch, tmp_path, in_lambda):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    left = Path(mkdtemp(prefix="rowbell-"), "rows.parquet")
+    left.touch()
+    if in_lambda:
+        monkeypatch.setenv("AWS_LAMBDA_FUNCTION_NAME", "Profiler")
+    cloud.invoke("Profiler", sample("profiler"))
+    assert left.exists() != in_lambda
 
 
 def test_each_handler_takes_its_sample_events(cloud):
