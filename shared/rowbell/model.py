@@ -57,10 +57,11 @@ def group_text(group: Group) -> str:
 
 def number_text(number: Number | Decimal, digits: int = 10) -> str:
     """A number as people write it: no exponent at usual sizes, no trailing zeros, and whole numbers in full."""
-    if abs(number) < 1e21 and (number == int(number) or abs(number) >= 10**digits):
+    size = -number if number < 0 else number
+    if size < 1e21 and (number == int(number) or size >= 10**digits):
         return str(round(number))
     text = f"{float(number):.{digits}g}"
-    return format(Decimal(text), "f") if 1e-9 < abs(number) < 1 else text
+    return format(Decimal(text), "f") if 1e-9 < size < 1 else text
 
 
 class Point(NamedTuple):

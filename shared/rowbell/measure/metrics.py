@@ -177,13 +177,15 @@ def length_of(column: Field) -> Expr:
 @metric()
 def min_length(table: Subject, column: Text) -> Formula:
     """The fewest characters in a value."""
-    return Formula([Part(*[exp.Min(this=length_of(column))] * 2)], lambda least: least, (column,), "text")
+    shortest = exp.Min(this=length_of(column))
+    return Formula([Part(shortest, shortest)], lambda least: least, (column,), "text")
 
 
 @metric()
 def max_length(table: Subject, column: Text) -> Formula:
     """The most characters in a value."""
-    return Formula([Part(*[exp.Max(this=length_of(column))] * 2)], lambda most: most, (column,), "text")
+    longest = exp.Max(this=length_of(column))
+    return Formula([Part(longest, longest)], lambda most: most, (column,), "text")
 
 
 @metric()
