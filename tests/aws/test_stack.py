@@ -13,10 +13,11 @@ from botocore.exceptions import EndpointConnectionError
 
 from rowbell.aws.clients import client
 from rowbell.config.references import SecretError
-from rowbell.errors import AwsError
+from rowbell.errors import AwsError, SourceError
 from rowbell.messages import Request
 from rowbell.sources.postgres import Postgres
 from rowbell.stages.queued import profile
+from rowbell.stages.triggers import trigger
 from rowbell.store import history
 from rowbell.store.anomalies import open_anomalies
 from rowbell.store.claims import VERDICTS
@@ -171,6 +172,25 @@ def test_an_outage_of_four_hundred_tables_is_one_anomaly_and_two_notices(cloud, 
     cloud.round(minutes=5)
     assert told(cloud) == [[("opened", None)], [("status_changed", None)]]
     assert cloud.tick(minutes=1).started > 100
+
+
+@pytest.mark.parametrize("cause", ["schedule: daily", "schedule: none, triggers: {s3: 's3://lake'}"])
+def test_the_scan_that_met_an_outage_runs_when_it_is_over(cloud, shop, cause):
+    shop.apply(ORDERS.replace("schedule: hourly", cause))
+    trigger(cloud.store, ["s3://lake/1.csv"], ())
+    shop.set_password("mistaken")
+    cloud.round()
+    shop.set_password(shop.PASSWORD)
+    assert [cloud.round(minutes=6).started for _ in range(3)] == [1, 1, 0]
+    assert told(cloud) == [[("opened", None)], [("status_changed", None)], [("opened", "customers")]]
+
+
+def test_a_table_whose_own_scan_breaks_the_source_is_tried_only_once_more(cloud, shop, monkeypatch):
+    monkeypatch.setattr(Postgres, "relation", scans := mock.Mock(side_effect=SourceError("The connection was lost.")))
+    shop.apply(ORDERS.replace("hourly", "daily"))
+    for _ in range(8):
+        cloud.round(minutes=6)
+    assert scans.call_count == 2
 
 
 def test_a_source_in_s3_stays_down_until_s3_itself_answers(cloud, lake):

@@ -241,7 +241,7 @@ def test_a_source_that_is_down_gets_only_probes_and_its_tables_catch_up():
     world.source_is_down = False
     world.round(minutes=1)
     world.round(minutes=1)
-    assert [table for table, _ in scanned(world)][3:] == ["", "refunds"]
+    assert [table for table, _ in scanned(world)][3:] == ["", "orders", "refunds"]
 
 
 def test_a_caller_gets_a_real_attempt_at_a_source_that_was_down():

@@ -27,6 +27,7 @@ class Finished(NamedTuple):
     sequence: int
     time: datetime
     seconds: float  # for which it held its lane
+    cut_off: bool = False  # by an outage of its table's source
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,8 +89,11 @@ def release(store: Store, scan: Scan, finished: Finished | None = None, rest: da
             for request in turn.asked
             if rest or request.job_id != scan.request.job_id
         ]
-        until = lease.scheduled_until or turn.scheduled_until
-        return replace(turn, lease=None, asked=tuple(asked), scheduled_until=until, last=finished or turn.last)
+        ended = replace(turn, lease=None, asked=tuple(asked), last=finished or turn.last)
+        # It stays due for when the source is back. Only once, since its own statements may be what breaks the source.
+        if finished and finished.cut_off and not (turn.last and turn.last.cut_off):
+            return replace(ended, triggered=turn.triggered or lease.triggered)
+        return replace(ended, scheduled_until=lease.scheduled_until or turn.scheduled_until)
 
     change_lease(store, scan, released)
 

@@ -42,7 +42,8 @@ def _track(scan: Scan, config: Config, store: Store, clock: Clock) -> str | None
         return None
     batch = None if scan.request.dry_run else track(verdicts, config, store, clock)
     seconds = OVERHEAD + sum(statement.seconds for statement in verdicts.statements)
-    release(store, scan, Finished(scan.sequence, clock(), round(seconds, 2)), _rest(scan, verdicts))
+    cut_off = bool(verdicts.trouble and verdicts.trouble.scope == "source" and verdicts.table.object_type != "source")
+    release(store, scan, Finished(scan.sequence, clock(), round(seconds, 2), cut_off), _rest(scan, verdicts))
     return batch
 
 
