@@ -43,7 +43,9 @@ def _message(notice: Notice, to: str, mail: Mail, setting: Setting) -> EmailMess
     message["From"], message["To"], message["Date"] = f"Rowbell <{mail.sender}>", to, setting.now
     # The email package would decode an encoded word (=?...?=) that stood in the data, line breaks and all.
     message["Subject"] = wording.one_line(wording.title(notice).replace("=?", "= ?"), 200)
-    message["Message-ID"] = f"<{notice.id}@{mail.sender.rpartition('@')[2]}>"  # by which mailboxes drop a repeat
+    message["Message-ID"] = (
+        f"<{notice.id}@{mail.sender.rpartition('@')[2]}>"  # mailboxes drop a repeat, but SES sets its own
+    )
     message["Auto-Submitted"] = "auto-generated"
     message.set_content("\n\n".join(filter(None, [*paragraphs, wording.rest(notice, len(items), setting)])))
     return message

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from email.utils import parsedate_to_datetime
 from http.client import HTTPException
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 from rowbell.notify.notice import Refusal
+from rowbell.notify.wording import url_text
 
 TIMEOUT = 10  # seconds
 HINTS = {401: "check its credentials", 403: "check its credentials", 404: "check its URL", 410: "check its URL"}
@@ -21,7 +22,7 @@ def post(url: str, body: bytes, now: datetime, headers: Mapping[str, str] | None
     headers = {"Content-Type": "application/json", "User-Agent": "Rowbell", **(headers or {})}
     if login:
         headers["Authorization"] = "Basic " + b64encode(unquote(login).encode()).decode()
-    target = quote(parts._replace(netloc=host).geturl(), safe="%/:=&?~#+!$,;'@()*[]")
+    target = url_text(parts._replace(netloc=host).geturl())
 
     # With only these handlers, a redirect is an answer like any other, and the notice goes nowhere else.
     opener = urllib.request.OpenerDirector()

@@ -30,6 +30,11 @@ def one_line(text: str, most: int = LONGEST_LINE) -> str:
     return shown if len(shown) <= most else shown[: most - 1] + "…"
 
 
+def url_text(url: str) -> str:
+    """Escapes what a URL may not hold, and leaves its structure and its own escapes."""
+    return quote(url, safe="%/:=&?~#+!$,;'@()*[]")
+
+
 def title(notice: Notice) -> str:
     counts = ", ".join(f"{count} {what}" for what, count in notice.counts.items())
     if notice.folded:
@@ -65,7 +70,7 @@ def item(event: Event, setting: Setting) -> Item:
     links = {"Anomaly": f"{setting.app_url.rstrip('/')}/anomalies/{anomaly.id}"} if setting.app_url else {}
     if anomaly.runbook and anomaly.runbook.startswith(("https://", "http://")):
         links["Runbook"] = anomaly.runbook
-    links = {label: quote(url, safe="%/:=&?~#+!$,;'@()*[]") for label, url in links.items()}
+    links = {label: url_text(url) for label, url in links.items()}
     links = {label: url for label, url in links.items() if len(url) <= LONGEST_LINK}
     lines = list(_lines(event, setting))
     if anomaly.runbook and "Runbook" not in links:
