@@ -58,6 +58,7 @@ class Formula:
     cost: Cost = "light"
     lookup: Lookup | None = None
     rank: Rank | None = None
+    hopeful: Callable[[], "Formula"] | None = None  # a cheaper one, which falls back to this one if it must
     of_nulls: bool = False  # it asks only whether its column is NULL
     # For `rows` and `explain`: the condition of the rows that it counts, or what each row adds to its sum or mean.
     counts: Part | None = None

@@ -7,6 +7,7 @@ The plain plan is one pass over each slice's rows. On a large table, these rules
 3. Distinct integers are counted as bits, 64 values to a row of the tally.
 4. A percentile gets a pass of its own. Where a sample can enclose it, only the values near it are sorted.
 5. Many buckets are cut into runs of a few, if a range of time reads only its own rows, so that hash tables stay small.
+6. Where rows are evaluated one by one, numbers are not tested for NaN unless their aggregates show one.
 """
 
 from collections import defaultdict
@@ -51,7 +52,7 @@ def plan(questions: Iterable[Question], ask: Callable[[exp.Select], list[tuple[A
         elif part.bounded:  # it may hold few rows, and finding them may cost a scan each time
             passes += _plain(part, asked)
         else:
-            passes += _split(part, [_bracketed(question, ask) for question in asked])
+            passes += _split(part, [_hopeful(_bracketed(question, ask)) for question in asked])
     return passes
 
 
@@ -144,6 +145,13 @@ def _bracketed(question: Question, ask: Callable[[exp.Select], list[tuple[Any, .
     with suppress(MeasureError):  # the passes will meet it too, and say whose it is
         [(low, high)] = ask(sql.select([part.subject.engine.percentile(rank.value.copy(), e) for e in ends], sample))
     return question if low is None or high is None else replace(question, formula=rank.within(low, high))
+
+
+def _hopeful(question: Question) -> Question:
+    hopeful, part = question.formula.hopeful, question.slice
+    if not hopeful or part.groups or part.subject.engine.columnar:
+        return question
+    return replace(question, formula=hopeful())
 
 
 def _survey(part: Slice, fields: list[Field]) -> Survey:

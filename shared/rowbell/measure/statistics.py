@@ -48,28 +48,51 @@ def _total(column: Field) -> Part:
     return Part(exp.Sum(this=column.raw if widens_itself else _wide(column)))
 
 
+class _Finite(Field):
+    """A column that we hope holds no NaN and no infinity."""
+
+    @property
+    def may_be_nan(self) -> bool:
+        return False
+
+
+def _hoping(column: Field, build: Callable[[Field], Formula]) -> Formula:
+    """The formula, with a twin that tests no value. A NaN or infinity that matters shows in that one's aggregates."""
+    exact = build(column)
+
+    def hopeful() -> Formula:
+        quick = build(_Finite(column.column, column.engine, column.zone))
+
+        def finish(*values: Any) -> Any:
+            return quick.finish(*values) if all(each is None or math.isfinite(each) for each in values) else exact
+
+        return replace(quick, finish=finish)
+
+    return replace(exact, hopeful=hopeful) if column.may_be_nan else exact
+
+
 @metric("min")
 def minimum(table: Subject, column: Numeric) -> Formula:
     """The smallest value."""
-    return Formula([_least(column)], lambda least: least)
+    return _hoping(column, lambda it: Formula([_least(it)], lambda least: least))
 
 
 @metric("max")
 def maximum(table: Subject, column: Numeric) -> Formula:
     """The largest value."""
-    return Formula([_most(column)], lambda most: most)
+    return _hoping(column, lambda it: Formula([_most(it)], lambda most: most))
 
 
 @metric("sum", kind="total")
 def total(table: Subject, column: Numeric) -> Formula:
     """The sum, which does not overflow at 64 bits."""
-    return Formula([_total(column)], lambda found: found, adds=column.finite)
+    return _hoping(column, lambda it: Formula([_total(it)], lambda found: found, adds=it.finite))
 
 
 @metric()
 def avg(table: Subject, column: Numeric) -> Formula:
     """The mean."""
-    return Formula([_total(column), _values(column)], mean, adds=column.finite)
+    return _hoping(column, lambda it: Formula([_total(it), _values(it)], mean, adds=it.finite))
 
 
 @metric()
@@ -173,13 +196,13 @@ def _spread(column: Field, finish: Callable[[Any], Any]) -> Formula:
 @metric()
 def variance(table: Subject, column: Numeric) -> Formula:
     """The sample variance. It needs two values."""
-    return _spread(column, lambda found: found)
+    return _hoping(column, lambda it: _spread(it, lambda found: found))
 
 
 @metric()
 def stddev(table: Subject, column: Numeric) -> Formula:
     """The sample standard deviation. It needs two values."""
-    return _spread(column, math.sqrt)
+    return _hoping(column, lambda it: _spread(it, math.sqrt))
 
 
 @metric()
