@@ -5,10 +5,8 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -16,6 +14,14 @@ from typing import NamedTuple
 from benchmarks.workloads import WORKLOADS
 
 ROWBELL = Path(sys.executable).with_name("rowbell")
+# A child's peak memory starts at its parent's, so a small process stands between.
+WATCH = """
+import os, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+open("cost", "w").write(f"{time.perf_counter() - began} {usage.ru_maxrss}")
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 
 
 class Cost(NamedTuple):
@@ -28,14 +34,12 @@ class Cost(NamedTuple):
 def timed(command, folder):
     form = ["--format", "json"] if command[0] in ("scan", "backfill") else []
     with (folder / "out").open("w") as out:
-        began = time.perf_counter()
-        process = subprocess.Popen([ROWBELL, *command, *form], cwd=folder, stdout=out)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
-    if (code := os.waitstatus_to_exitcode(status)) > 1:
-        sys.exit(f"rowbell {' '.join(command)} exited with {code}: {(folder / 'out').read_text()[:2000]}")
+        ran = subprocess.run([sys.executable, "-Sc", WATCH, ROWBELL, *command, *form], cwd=folder, stdout=out)
+    seconds, kilobytes = map(float, (folder / "cost").read_text().split())
+    if ran.returncode > 1:
+        sys.exit(f"rowbell {' '.join(command)} exited with {ran.returncode}: {(folder / 'out').read_text()[:2000]}")
     name = " ".join(command[: 2 if command[0] in ("anomalies", "jobs") else 1])
-    return Cost(name, seconds, usage.ru_maxrss / 1024, waited(folder) if form else None)
+    return Cost(name, seconds, kilobytes / 1024, waited(folder) if form else None)
 
 
 def waited(folder):

@@ -5,7 +5,7 @@ The plain plan is one pass over each slice's rows. On a large table, these rules
 1. A distinct count gets a tally of its column, and the other checks of that column are answered from it.
 2. Text is tested once per distinct value in a column that has few.
 3. Distinct integers are counted as bits, 64 values to a row of the tally.
-4. A percentile gets a pass of its own. Where a sample can enclose it, only the values near it are sorted.
+4. Where a sample can enclose a percentile, only the values near it are sorted.
 5. Many buckets are cut into runs of a few, if a range of time reads only its own rows, so that hash tables stay small.
 6. Where rows are evaluated one by one, numbers are not tested for NaN unless their aggregates show one.
 """
@@ -97,8 +97,10 @@ def _split(part: Slice, questions: list[Question]) -> list[Pass]:
         formula = question.formula
         if question in movable and formula.over[0] in tallies:
             in_tally[tallies[formula.over[0]]].append(question)
-        else:  # an aggregate that sorts or holds values would keep the others from running in parallel
-            apart[formula.cost if formula.cost in ("sort", "distinct") else None].append(question)
+        else:  # in a row store, an aggregate that holds values keeps the others from running in parallel
+            apart[formula.cost if formula.cost in ("sort", "distinct") and not engine.columnar else None].append(
+                question
+            )
     large, small = ([t for t in in_tally if (t[0] in few) == is_few] for is_few in (False, True))
     tallied = {t: list(_fitted(Pass(part, asked, t, _as_bits(t, asked)))) for t, asked in in_tally.items()}
     large.sort(key=lambda tally: (tally[0].type != "text", -sizes.get(tally[0].name, LARGE**2)))

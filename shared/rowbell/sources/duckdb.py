@@ -58,7 +58,7 @@ REASONS: dict[type[duckdb.Error], str] = {
 class DuckDB(Engine):
     dialect = "duckdb"
     in_process = columnar = True
-    word_type = "UBIGINT"
+    shift_types = ("UBIGINT", "UBIGINT")
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)

@@ -81,7 +81,7 @@ class Engine(ABC):
     widest_select: ClassVar[int] = 500
     has_percentile: ClassVar[bool] = True  # an exact, interpolating aggregate
     types_with_nan: ClassVar[tuple[Type, ...]] = ("float",)
-    word_type: ClassVar[str] = "BIGINT"  # of 64 bits, any of which a shift may set
+    shift_types: ClassVar[tuple[str, str]] = ("BIGINT", "INT")  # of a 64-bit word, and of a shift to any bit of it
     widens_sums: ClassVar[bool] = True  # a sum of 64-bit integers does not overflow
     in_process: ClassVar[bool] = False
     columnar: ClassVar[bool] = False  # a statement reads only the columns that it names
@@ -180,10 +180,10 @@ class Engine(ABC):
     def pack_bits(self, integer: exp.Expr) -> tuple[exp.Expr, exp.Expr]:
         """The number of the 64-bit word in which an integer is a bit, and the aggregate that sets those bits."""
         word = exp.BitwiseRightShift(this=integer, expression=exp.Literal.number(6))
-        place = exp.cast(exp.BitwiseAnd(this=integer.copy(), expression=exp.Literal.number(63)), "int")
-        bit = exp.BitwiseLeftShift(
-            this=exp.cast(exp.Literal.number(1), exp.DataType.Type[self.word_type]), expression=place
-        )
+        place = exp.BitwiseAnd(this=integer.copy(), expression=exp.Literal.number(63))
+        word_type, place_type = (exp.DataType.Type[name] for name in self.shift_types)
+        one = exp.cast(exp.Literal.number(1), word_type)
+        bit = exp.BitwiseLeftShift(this=one, expression=exp.cast(place, place_type))
         return word, exp.Anonymous(this="bit_or", expressions=[bit])
 
     def bits_set(self, word: exp.Expr) -> exp.Expr:
