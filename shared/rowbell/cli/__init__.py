@@ -79,7 +79,7 @@ def rowbell() -> None:
 
 def main() -> None:
     # Imports and results make many objects and few cycles, and none needs collecting on the way out.
-    gc.set_threshold(1_000_000)
+    gc.set_threshold(400_000)
     atexit.register(gc.freeze)
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for them reads every installed package's metadata
     if isinstance(sys.stdout, TextIOWrapper):  # the locale's encoding may lack a chart's marks, or the data's letters

@@ -24,7 +24,7 @@ from rowbell.stages.selection import named
 from rowbell.store.history import read_points
 from rowbell.store.tables import TABLES
 
-MOST_CHARTS, IN_A_CHART, IN_A_SPARKLINE, LISTED = 4, 120, 30, 7
+MOST_CHARTS, MOST_TRENDS, IN_A_CHART, IN_A_SPARKLINE, LISTED = 4, 300, 120, 30, 7
 
 
 class Shown(NamedTuple):
@@ -131,9 +131,12 @@ def _print_newest(shown: Shown) -> None:
 
 def _print_trends(found: Sequence[Shown]) -> None:
     rows, length = [], min(IN_A_SPARKLINE, console().width // 4)
-    for each in found:
+    shown = found if len(found) <= MOST_TRENDS else sorted(found, key=lambda each: each.points[-1].outcome != "fail")
+    for each in shown[:MOST_TRENDS]:
         newest = each.points[-1]
         trend, outcome = sparkline(each.points[-length:]), text(newest.outcome, STYLES[newest.outcome])
         rows.append((each.table.label, each.name, trend, figure(newest.value), outcome))
     print_table(("table", "check", "trend", "newest", ""), rows, right=["newest"])
+    if len(found) > MOST_TRENDS:
+        console().print(f"... and {len(found) - MOST_TRENDS:,} more. Name a table, or add --format json for all.")
     console().print(text("\nTo draw one with its band: rowbell history TABLE --check NAME", "dim"))
