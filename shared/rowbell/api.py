@@ -11,8 +11,8 @@ from urllib.parse import quote
 from rowbell.config.values import parse_time
 from rowbell.errors import RowbellError, UsageError, suggestion
 from rowbell.model import SEVERITIES, Group, Number, Outcome, Severity, Strategy, group_text
+from rowbell.stages.findings import Finding, exit_code, findings, result_document
 from rowbell.stages.home import Home, new_request
-from rowbell.stages.report import Finding, exit_code, findings, result_document
 from rowbell.wiring import fetch_secret, open_home
 
 MOST_NAMED = 20

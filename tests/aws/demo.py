@@ -12,7 +12,7 @@ from rowbell.cli.results import print_results
 from rowbell.demo.data import Shop
 from rowbell.demo.story import SCANS, TRIAGE
 from rowbell.model import group_text
-from rowbell.stages.report import findings
+from rowbell.stages.findings import findings
 from rowbell.store.anomalies import open_anomalies
 from rowbell.store.claims import VERDICTS
 from rowbell.store.jobs import jobs

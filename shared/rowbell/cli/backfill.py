@@ -14,8 +14,8 @@ from rowbell.cli.results import point_time, print_document, print_problems, prin
 from rowbell.cli.scan import at_option
 from rowbell.config.values import parse_time
 from rowbell.errors import UsageError
+from rowbell.stages.findings import Finding, findings
 from rowbell.stages.home import Home, new_request
-from rowbell.stages.report import Finding, findings
 
 MOST_ALERTS = 15
 

@@ -13,8 +13,8 @@ from rowbell.cli.results import print_problems, print_summary
 from rowbell.demo.story import SCANS, tell_story
 from rowbell.errors import UsageError
 from rowbell.model import group_text, system_clock
+from rowbell.stages.findings import Finding, findings
 from rowbell.stages.home import Home
-from rowbell.stages.report import Finding, findings
 from rowbell.store.anomalies import open_anomalies
 from rowbell.wiring import fetch_secret, open_home
 

@@ -18,8 +18,8 @@ from rowbell.config.targets import matches
 from rowbell.config.values import parse_time
 from rowbell.errors import UsageError, suggestion
 from rowbell.model import Group, Point, Result, Strategy, group_text
+from rowbell.stages.findings import Finding, result_document
 from rowbell.stages.home import Home
-from rowbell.stages.report import Finding, result_document
 from rowbell.stages.selection import named
 from rowbell.store.history import read_points
 from rowbell.store.tables import TABLES

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from rowbell.cli.results import subject_text
 from rowbell.model import Severity
-from rowbell.stages.report import Finding, exit_code
+from rowbell.stages.findings import Finding, exit_code
 
 NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 

@@ -8,7 +8,7 @@ from rowbell.cli.output import console, print_json, print_table, text, time_text
 from rowbell.config.check import Check
 from rowbell.judge.bands import range_text
 from rowbell.model import SEVERITIES, Number, Outcome, group_text, number_text
-from rowbell.stages.report import Finding, result_document
+from rowbell.stages.findings import Finding, result_document
 
 STYLES: dict[Outcome, str] = {
     "fail": "bold red",

@@ -11,8 +11,8 @@ from rowbell.cli.output import console, progress_bar, text
 from rowbell.cli.results import print_document, print_results
 from rowbell.config.values import parse_duration, parse_time
 from rowbell.model import SEVERITIES, Severity, Strategy
+from rowbell.stages.findings import exit_code, findings
 from rowbell.stages.home import Home, new_request
-from rowbell.stages.report import exit_code, findings
 
 at_option = click.option(
     "--at", type=parse_time, metavar="TIME", help="The scan time, in the file's timezone unless it has an offset."
