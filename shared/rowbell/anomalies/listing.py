@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 from rowbell.config.targets import matches
@@ -51,16 +52,24 @@ class Filter:
     search: str = ""  # in its id, type, object, description or remarks
 
     def takes(self, anomaly: Anomaly) -> bool:
-        texts = (anomaly.id, anomaly.type, anomaly.object_name, anomaly.description, anomaly.remarks)
         return (
-            all(matches(getattr(anomaly, name) or "", wanted) for name in PATTERNS if (wanted := getattr(self, name)))
+            all(fits(getattr(anomaly, name) or "") for name, fits in self._patterns)
             and (not self.tag or any(matches(tag, self.tag) for tag in anomaly.tags))
             and (self.severity is None or SEVERITIES.index(anomaly.severity) >= SEVERITIES.index(self.severity))
             and self.recovered in (None, anomaly.recovered)
             and (self.since is None or anomaly.detected_at >= self.since)
             and (self.until is None or anomaly.detected_at < self.until)
-            and any(self.search.casefold() in text.casefold() for text in texts)
+            and (not self.search or self._finds(anomaly))
         )
+
+    @cached_property
+    def _patterns(self) -> list[tuple[str, Callable[[str], bool]]]:
+        """Many anomalies share each value, so a glob is tried on it once."""
+        return [(name, cache(partial(matches, patterns=given))) for name in PATTERNS if (given := getattr(self, name))]
+
+    def _finds(self, anomaly: Anomaly) -> bool:
+        texts = (anomaly.id, anomaly.type, anomaly.object_name, anomaly.description, anomaly.remarks)
+        return any(self.search.casefold() in text.casefold() for text in texts)
 
 
 def ordered(anomalies: Iterable[Anomaly], sort: str = NEWEST_FIRST) -> list[Anomaly]:

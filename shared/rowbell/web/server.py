@@ -7,6 +7,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from rowbell.stages.home import Home
+from rowbell.store.anomalies import open_anomalies
 from rowbell.web.app import LARGEST_BODY, Event, answer, plain
 from rowbell.web.visit import Visit
 
@@ -34,6 +35,7 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), Handler)
         self.home, self.reopen = home, reopen
         self.url = f"http://127.0.0.1:{self.server_port}"
+        list(open_anomalies(Visit(home).store))  # decoded now, so that the first page is as quick as the rest
 
 
 class Handler(BaseHTTPRequestHandler):
