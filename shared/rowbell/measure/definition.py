@@ -5,6 +5,7 @@ check takes and which column types suit it, and its docstring is its line in the
 """
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -45,7 +46,8 @@ Ordered = Annotated[Field, Suits("number, text, time or boolean", ORDERED)]
 Numeric = Annotated[Field, Suits("number", NUMBERS)]
 Ranged = Annotated[Field, Suits("number or time", (*NUMBERS, *TIMES))]
 Text = Annotated[Field, Suits("text", TEXTS)]
-Time = Annotated[Field, Suits("time", (*TIMES, *NUMBERS, "text"))]
+TIME = Suits("time", (*TIMES, *NUMBERS, "text"))
+Time = Annotated[Field, TIME]
 Sql = Annotated[Expr, UserSql]
 
 
@@ -63,7 +65,8 @@ class Subject:
         column = (relation or self.relation).column(name)
         if suits.types is None:
             return Field(column, self.engine, self.check.zone)
-        if column.problem:
+        # Ambiguous dates are kept as text, which the table's own format may settle.
+        if column.problem and not (suits is TIME and re.match("%[dmy]", self._time_format(column.name) or "")):
             raise MeasureError(column.problem)
         if column.declared == "NULL":
             column = column._replace(type=suits.types[0])
@@ -80,11 +83,14 @@ class Subject:
 
     def axis(self, field: Field) -> Axis:
         """A column as time, in the format that the table gives for it."""
-        given = [t for t in (self.check.time, self.check.partition) if t and t.column.lower() == field.name.lower()]
-        return Axis.of(field, given[0].format if given else None)
+        return Axis.of(field, self._time_format(field.name))
+
+    def _time_format(self, name: str) -> str | None:
+        given = [t for t in (self.check.time, self.check.partition) if t and t.column.lower() == name.lower()]
+        return given[0].format if given else None
 
     def time_axis(self, name: str) -> Axis:
-        return self.axis(self.field(name, get_args(Time)[1]))
+        return self.axis(self.field(name, TIME))
 
     def source(self, relation: Relation | None = None) -> Expr:
         """For FROM, under the bare name that users' SQL may call it by."""
