@@ -107,3 +107,13 @@ def test_a_crash_at_any_write_of_a_mutes_end_loses_nothing_and_makes_no_second_n
         assert notice.total == 2
         if not ran:
             break
+
+
+def test_a_recovery_is_told_when_a_mute_ends_only_if_the_mute_held_it_back(world):
+    world.notifier().tell(world.open(anomaly("before"), anomaly("during")))
+    world.notifier().tell(world.change("before", kind="recovered", recovered=True))
+    world.sent.clear()
+    start(world, "orders")
+    world.notifier().tell(world.change("during", kind="recovered", recovered=True))
+    world.run_scheduler(minutes=15)
+    assert world.told() == [("recovered", "during")]

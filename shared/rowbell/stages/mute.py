@@ -101,7 +101,8 @@ def _released(
     held = {one.key: one for one in store.query(HELD) if not _covered(one.value.event.anomaly, in_force)}
     for one in store.query(OPEN_ANOMALIES):
         anomaly, was_held = one.value, held.pop(one.key, None)
-        if was_held or (_covered(anomaly, ended) and not _covered(anomaly, in_force)):
+        # A recovery that was not held back has been told already.
+        if was_held or (not anomaly.recovered and _covered(anomaly, ended) and not _covered(anomaly, in_force)):
             heard = not (was_held and was_held.value.unheard)
             kind: EventKind = "recovered" if anomaly.recovered and heard else "opened"
             # Writing the anomaly back closes the race with its correction, which must not be told first.
