@@ -61,3 +61,12 @@ def test_the_demo_tells_its_story_on_any_day(tmp_path, day):
     assert set(why) == {"orders per day", "has a customer"}
     assert all(segment in why["orders per day"] for segment in ("region = EU", "channel = app"))
     assert all(segment in why["has a customer"] for segment in ("region = US", "channel = web"))
+
+
+@pytest.mark.parametrize("values", [(1e308, -1e308), (0.001, 0.002)])
+def test_a_chart_holds_numbers_of_any_size(shop, values):
+    shop.gauges(level={"max": 1.5e308})
+    for value in values:
+        shop.reading(value)
+    assert shop.run("history").code == 0
+    assert shop.run("history", "gauge", "--check", "level").out.count("●") >= len(values)
