@@ -235,3 +235,11 @@ def test_since_is_held_against_the_scan_time_in_the_files_zone(shop):
     shop.watch("events", {"it": {**ROWS, "bucket": "hour"}}, time="at")
     assert shop.backfill("2026-03-04", "03-04 10:00").of("it") == [2]
     assert shop.backfill("2026-03-05", "03-04 10:00").code == 2
+
+
+def test_an_incremental_scan_that_finds_nothing_does_not_correct_the_error_of_a_full_one(shop):
+    shop.daily("orders", "03-01", [0], note="")
+    shop.watch("orders", {"length": {"metric": "max_length", "column": "note", "expect": {"max": 5}}}, time="at")
+    assert shop.scan().code == 3
+    assert shop.scan("--strategy", "incremental").one("length", "outcome") == "no_data"
+    assert [anomaly["status"] for anomaly in shop.anomalies("--all")] == ["new"]

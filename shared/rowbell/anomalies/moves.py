@@ -117,14 +117,17 @@ def _findings(verdicts: Verdicts, watched: set[str | None]) -> Iterator[Finding]
     by_check: dict[str, list[Result]] = defaultdict(list)
     for result in verdicts.results:
         by_check[result.check].append(result)
-    at = verdicts.scan.request.at
+    at, listed = verdicts.scan.request.at, {check.key for check in verdicts.table.checks}
     for check in verdicts.scan.request.checks(verdicts.table):
         results = by_check[check.name]
         error = next((result for result in results if check.unmeasured(result.outcome)), None)
         if not error and check.identity not in watched and all(result.outcome != "fail" for result in results):
             continue
         message = error and (error.message or "There is no data to compute it from")
-        yield Finding(Subject("error", verdicts.table, check), [_whole(message, at)])
+        # Finding no new rows says nothing of a check that otherwise reads the whole table.
+        idle = check.incremental and all(result.outcome == "no_data" for result in results)
+        if not idle or check.key in listed:
+            yield Finding(Subject("error", verdicts.table, check), [_whole(message, at)])
         by_group: dict[str, list[Result]] = defaultdict(list)
         for result in results:
             by_group[group_key(result.group)].append(result)
