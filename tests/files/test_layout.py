@@ -205,3 +205,8 @@ def test_after_any_damage_every_row_is_counted_or_reported(read, seed):
         assert ", line " in str(error)
     else:
         assert (next(iter(table.columns)), [row[0] for row in table.rows]) == ("id", list(range(len(rows))))
+
+
+def test_a_doubled_carriage_return_ends_one_line(read):
+    assert read("n\r\r\n1\r\r\n\r\r\n2\r\r\n").rows == [(1,), (None,), (2,)]
+    assert read('n,note\r\r\n1,"a\r\r\nb"\r\r\n').rows == [(1, "a\r\nb")]

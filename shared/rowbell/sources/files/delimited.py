@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Literal
 
 from rowbell.config.source import File
@@ -27,6 +27,10 @@ def read(path: str, blocks: Iterator[str], options: File) -> Content | None:
     head = list(grid.head_of(lines, len))
     if not head:
         return None
+    if head[0].endswith("\r") and head[1:2] == ["\r\n"]:
+        # Python's csv module on Windows ends lines with CR CR LF. In one column, each would read as a NULL.
+        lines = _undoubled(chain(head, lines))
+        head = list(grid.head_of(lines, len))
     if "\0" in head[0]:
         raise TableError(f"{path} is not text, or is UTF-16 with no byte order mark. If so, set encoding: utf-16-le.")
     if declared := DECLARED.fullmatch(head[0]):
@@ -50,6 +54,16 @@ def _lines(path: str, blocks: Iterator[str]) -> Iterator[list[str]]:
             raise limits.row_too_long(path, count + 1)
     if rest:
         yield [rest]
+
+
+def _undoubled(lines: Iterable[str]) -> Iterator[str]:
+    doubled = False
+    for line, following in pairwise(chain(lines, [""])):
+        if not doubled:
+            doubled = line.endswith("\r") and following == "\r\n"
+            yield line + "\n" * doubled
+        else:
+            doubled = False
 
 
 def _delimiter(path: str, head: list[str], options: File) -> str:
