@@ -93,9 +93,10 @@ def _split(part: Slice, questions: list[Question]) -> list[Pass]:
 
     in_tally: dict[Tally, list[Question]] = {tally: [] for tally in tallies.values()}
     apart: dict[object, list[Question]] = defaultdict(list)
+    may_move = set(movable)
     for question in questions:
         formula = question.formula
-        if question in movable and formula.over[0] in tallies:
+        if question in may_move and formula.over[0] in tallies:
             in_tally[tallies[formula.over[0]]].append(question)
         else:  # in a row store, an aggregate that holds values keeps the others from running in parallel
             apart[formula.cost if formula.cost in ("sort", "distinct") and not engine.columnar else None].append(
