@@ -9,12 +9,17 @@ from rowbell.config.check import Check
 from rowbell.config.schedule import Timetable
 from rowbell.config.table import Table
 from rowbell.config.targets import Listing
-from rowbell.model import ROWBELL, Clock, Group, Number, Result, Strategy
+from rowbell.model import EPOCH, ROWBELL, TICK, Clock, Group, Number, Result, Strategy
 
 
 def new_job_id(now: datetime) -> str:
     """Job ids sort by time."""
     return f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 4000:02x}{secrets.token_hex(3)}"
+
+
+def next_sequence(now: datetime, last: int) -> int:
+    """The microsecond, but always above the last one, since clocks may disagree."""
+    return max((now - EPOCH) // TICK, last + 1)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -28,6 +28,8 @@ EventKind = Literal["opened", "recovered", "status_changed", "assigned"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 STATUSES: tuple[Status, ...] = get_args(Status)
 OPEN: tuple[Status, ...] = ("new", "in_progress")
+TICK = timedelta(microseconds=1)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 ROWBELL = "rowbell"  # who acted, when it was no person
 
 

@@ -25,7 +25,6 @@ class Model(BaseModel):
         defer_build=True,
         coerce_numbers_to_str=True,
         validate_by_name=True,
-        use_attribute_docstrings=False,
     )
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from rowbell.anomalies.points import within
 from rowbell.explain.failure import Failure
-from rowbell.measure.axis import TICK
 from rowbell.measure.windows import DAY, Calendar, Span
+from rowbell.model import TICK
 
 WEEK = 7 * DAY
 SPANS = 4

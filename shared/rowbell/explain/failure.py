@@ -9,7 +9,6 @@ from sqlglot import exp
 from rowbell.config.check import Check
 from rowbell.errors import MeasureError
 from rowbell.measure import cursor, sql, windows
-from rowbell.measure.axis import TICK
 from rowbell.measure.catalogue import DEFINITIONS
 from rowbell.measure.definition import Subject
 from rowbell.measure.formula import COUNT, Formula
@@ -18,7 +17,7 @@ from rowbell.measure.slices import Slice
 from rowbell.measure.sql import Expr
 from rowbell.measure.windows import Calendar, Span
 from rowbell.messages import Mark, Place, Progress
-from rowbell.model import Group, Point
+from rowbell.model import TICK, Group, Point
 
 COUNTED = "rowbell_counted"
 

@@ -5,16 +5,15 @@ Bounds are converted to the column's own form and the column stands bare, so tha
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from decimal import Decimal
 
 from rowbell.errors import MeasureError
 from rowbell.measure import sql
 from rowbell.measure.field import NUMBERS, TIMES, Field
 from rowbell.measure.sql import Expr
+from rowbell.model import EPOCH, TICK
 
-TICK = timedelta(microseconds=1)
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 EPOCH_UNITS = {"epoch_s": 1_000_000, "epoch_ms": 1000}  # in microseconds
 
 

@@ -10,7 +10,6 @@ from sqlglot import exp
 from rowbell.config.check import Check
 from rowbell.errors import MeasureError
 from rowbell.measure import sql
-from rowbell.measure.axis import TICK
 from rowbell.measure.definition import ORDERED, Subject, Suits
 from rowbell.measure.field import NUMBERS, TIMES, Field
 from rowbell.measure.formula import Formula, Noted, Part
@@ -19,6 +18,7 @@ from rowbell.measure.slices import Slice
 from rowbell.measure.sql import Expr
 from rowbell.measure.windows import Span
 from rowbell.messages import Mark
+from rowbell.model import TICK
 
 KEPT_MARKS = 5
 FILES = ""  # in place of a column's name

@@ -11,7 +11,6 @@ from rowbell.config.expect import Expect
 from rowbell.config.values import Name, Number
 from rowbell.errors import MeasureError, suggestion
 from rowbell.measure import formats, sql
-from rowbell.measure.axis import TICK
 from rowbell.measure.definition import (
     AnyColumn,
     Comparable,
@@ -40,6 +39,7 @@ from rowbell.measure.formula import (
     whole,
 )
 from rowbell.measure.sql import Expr
+from rowbell.model import TICK
 
 Predicate = Literal["empty", "blank", "nan", "zero", "negative", "true", "false", "not_null"]
 PREDICATES = (*get_args(Predicate), *get_args(formats.Format))

@@ -8,12 +8,12 @@ from sqlglot import exp
 
 from rowbell.config.check import Check
 from rowbell.measure import windows
-from rowbell.measure.axis import TICK
 from rowbell.measure.passes import Cells
 from rowbell.measure.reader import Reader, Sides
 from rowbell.measure.series import RETIREMENT
 from rowbell.measure.windows import Calendar, Span
 from rowbell.messages import Place, Request, Seen
+from rowbell.model import TICK
 
 DAWN = datetime.min.replace(tzinfo=UTC)
 MANY_SPANS = 500  # past this, it pays to ask where the data begins

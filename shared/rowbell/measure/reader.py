@@ -10,13 +10,14 @@ from sqlglot import exp
 from rowbell.config.check import Check, TimeColumn
 from rowbell.errors import MeasureError, TableError
 from rowbell.measure import user_sql
-from rowbell.measure.axis import EPOCH_UNITS, TICK
+from rowbell.measure.axis import EPOCH_UNITS
 from rowbell.measure.definition import Subject
 from rowbell.measure.formula import Formula, Part
 from rowbell.measure.passes import Cells, Question
 from rowbell.measure.runner import Runner
 from rowbell.measure.slices import Slice, partition_range
 from rowbell.measure.windows import DAY, Span
+from rowbell.model import TICK
 from rowbell.sources.engine import DataFile, Relation, find
 
 # On a partitioned table, the newest row is looked for this far back, and then further.

@@ -12,7 +12,6 @@ from sqlglot import exp
 from rowbell.config.values import Name, Some, parse_number
 from rowbell.errors import MeasureError, TableError
 from rowbell.measure import formats, sql
-from rowbell.measure.axis import TICK
 from rowbell.measure.definition import (
     AnyColumn,
     Comparable,
@@ -30,6 +29,7 @@ from rowbell.measure.formula import Formula, Lookup, count, count_in_tally, repe
 from rowbell.measure.metrics import Percentage, is_among, is_common, length_of, null_count
 from rowbell.measure.sql import Expr
 from rowbell.measure.structure import Declared
+from rowbell.model import TICK
 
 LOOKUP = "rowbell_lookup"
 

@@ -11,12 +11,12 @@ from sqlglot import exp
 
 from rowbell.config.check import TimeColumn
 from rowbell.measure import sql
-from rowbell.measure.axis import EPOCH, EPOCH_UNITS, TICK, Axis
+from rowbell.measure.axis import EPOCH_UNITS, Axis
 from rowbell.measure.definition import Subject
 from rowbell.measure.field import Field
 from rowbell.measure.sql import Expr
 from rowbell.measure.windows import Span
-from rowbell.model import Group
+from rowbell.model import EPOCH, TICK, Group
 
 
 class Run(NamedTuple):

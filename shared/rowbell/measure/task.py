@@ -53,7 +53,8 @@ class Task:
                 raise MeasureError(f"{check.time.column} holds no hours. Use `bucket: day` or longer.")
             if check.bucket == "hour" and not axis.absolute:
                 # When clocks go back, times without a zone cannot tell the repeated hours apart: they are one bucket.
-                self.spans = tuple(s for s in self.spans if _wall(s.start, check) < _wall(s.end, check))
+                place = axis.position_of
+                self.spans = tuple(s for s in self.spans if s.start and s.end and place(s.start) < place(s.end))
         if self.formula.parts:
             sets = [self.spans] if check.bucket else windows.layers(self.spans)
             self.questions = [
@@ -115,8 +116,3 @@ class Task:
                 own = ours.setdefault(start, {}).get(key, Cell(cell.group, 0, 0))
                 ours[start][key] = Cell(own.group, own.rows + cell.rows, own.value - cell.value)
         return ours
-
-
-def _wall(instant: datetime | None, check: Check) -> datetime:
-    assert instant
-    return instant.astimezone(check.zone).replace(tzinfo=None)

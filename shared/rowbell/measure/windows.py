@@ -10,9 +10,8 @@ from zoneinfo import ZoneInfo
 from rowbell.config.check import Check
 from rowbell.config.schedule import Timetable
 from rowbell.errors import MeasureError
-from rowbell.measure.axis import TICK
 from rowbell.messages import Place
-from rowbell.model import Grain
+from rowbell.model import TICK, Grain
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 DEFAULT_LOOKBACK = 2 * DAY

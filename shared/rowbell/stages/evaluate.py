@@ -12,7 +12,7 @@ from rowbell.config.table import Table
 from rowbell.judge.calendar import oddity
 from rowbell.judge.series import Judge, Judgement, Need, need
 from rowbell.messages import Measurements, Reading, Series, Verdicts
-from rowbell.model import Clock, Point, Result, group_key
+from rowbell.model import TICK, Clock, Point, Result, group_key
 from rowbell.store import history
 from rowbell.store.anomalies import TRIAGE
 from rowbell.store.backend import Conflict
@@ -20,7 +20,6 @@ from rowbell.store.history import Page, Row
 from rowbell.store.store import Shelf, Store, Stored
 from rowbell.store.tables import PROGRESS, TABLES
 
-TICK = timedelta(microseconds=1)
 Said = dict[tuple[str, datetime], str]  # the status that a person gave each failing point of each series
 
 

@@ -5,7 +5,6 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
-from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from rowbell.config.references import FetchSecret
 from rowbell.config.table import Table
 from rowbell.config.targets import Listing, listed_sources, source_target, targets
 from rowbell.errors import RowbellError, UsageError
-from rowbell.messages import Measurements, Request, Scan, Verdicts
+from rowbell.messages import Measurements, Request, Scan, Verdicts, next_sequence
 from rowbell.model import Clock, system_clock
 from rowbell.sources.engines import Engines
 from rowbell.stages.evaluate import evaluate
@@ -124,8 +123,7 @@ class Folder:
     def _measure(self, request: Request, table: Table, engines: Engines, store: Store) -> Measurements:
         from rowbell.stages.profile import profile
 
-        now = (self.clock() - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1)
-        self._sequence = max(now, self._sequence + 1)
+        self._sequence = next_sequence(self.clock(), self._sequence)
         scan = Scan(table_key=table.key, sequence=self._sequence, request=request)
         return profile(scan, table, engines, store, self.clock)
 

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from rowbell.config.targets import listed_sources
-from rowbell.messages import Scan, Trouble, new_job_id
+from rowbell.messages import Scan, Trouble, new_job_id, next_sequence
 from rowbell.model import Clock, digest, table_key
 from rowbell.stages.due import SCHEDULED, Due, due
 from rowbell.stages.notify import has_work
@@ -138,7 +138,7 @@ class Scheduler:
 
     def _take(self, key: str, source: str, lane: int, next_scan: Due) -> Lease | None:
         turn, now = self._turn(key), self.now
-        sequence = max(int(now.timestamp() * 1e6), turn.sequence + 1)  # clocks may disagree
+        sequence = next_sequence(now, turn.sequence)
         lease = Lease(
             scan=Scan(table_key=key, sequence=sequence, request=next_scan.request, version=self.applied.version),
             source=source,

@@ -9,9 +9,8 @@ from sqlglot import exp
 
 from rowbell.config.check import TimeColumn
 from rowbell.measure import windows
-from rowbell.measure.axis import TICK
 from rowbell.measure.windows import DAY, HOUR, Calendar
-from rowbell.model import Grain
+from rowbell.model import TICK, Grain
 from rowbell.suggest.portion import Portion, check_of
 
 RECENT, HISTORY = 35 * DAY, 400 * DAY

@@ -4,8 +4,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from rowbell.config.check import TimeColumn
-from rowbell.measure.axis import EPOCH, EPOCH_UNITS, TICK
+from rowbell.measure.axis import EPOCH_UNITS
 from rowbell.measure.field import NUMBERS, TIMES, Field
+from rowbell.model import EPOCH, TICK
 from rowbell.suggest.names import says
 from rowbell.suggest.portion import Sample
 

@@ -12,7 +12,7 @@ Text = Annotated[str, Field(max_length=1000)]
 
 
 class Input(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True, use_attribute_docstrings=False)
+    model_config = ConfigDict(extra="forbid", defer_build=True)
 
 
 In = TypeVar("In", bound=Input)
